@@ -56,10 +56,10 @@ def find_contents(bag: BagStorage, given: Rig | None = None) -> Contents:
 
 
 def _with_named_world(rig: Rig) -> Rig:
-    """A copy in which poses with no `world_frame` are in "world", as the tracker takes them."""
+    """A copy in which the frame of the cameras' poses is spelt out."""
     rig = rig.model_copy(deep=True)
     if any(camera.pose for camera in rig.cameras.values()):
-        rig.world_frame = rig.world_frame or "world"
+        rig.world_frame = rig.world_frame_id
     return rig
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from vihand.errors import InputError, check_choice
 from vihand.geometry.camera import assumed_intrinsics
 from vihand.rig.intrinsics import Intrinsics, rational_from_fisheye
+from vihand.rig.schema import optical_frame as optical_frame
 from vihand.samples import Frame, ImuSample, checked_array, checked_intrinsics
 
 TF_TOPIC = "/tf"
@@ -72,10 +73,6 @@ def imu_topic(side: str, site: str) -> str:
 def hand_topic(side: str, name: str) -> str:
     """`name` is joint_states, wrist, keypoints, mesh or state."""
     return f"/vihand/{side}/{name}"
-
-
-def optical_frame(camera: str) -> str:
-    return f"{camera}_color_optical_frame"
 
 
 def imu_frame(side: str, site: str) -> str:

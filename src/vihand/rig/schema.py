@@ -10,6 +10,7 @@ from vihand.geometry.transforms import position_and_quat, transform_from
 from vihand.rig.intrinsics import Intrinsics, load_intrinsics
 from vihand.rig.section import AnyCase, Quaternion, RosName, Section, Side, Site, Vector
 from vihand.rig.yaml_file import RelativePath, load_yaml_model
+from vihand.samples import DEFAULT_CAMERA
 
 MAX_CAMERAS = 16
 
@@ -107,6 +108,19 @@ class Rig(Section):
                 "Correct the number, or upgrade vihand."
             )
         return data
+
+    @property
+    def world_frame_id(self) -> str:
+        """The frame of a hand that a camera has seen, whether or not the file names it."""
+        if self.world_frame:
+            return self.world_frame
+        if any(camera.pose for camera in self.cameras.values()):
+            return "world"
+        return optical_frame(next(iter(self.cameras), DEFAULT_CAMERA))
+
+
+def optical_frame(camera: str) -> str:
+    return f"{camera}_color_optical_frame"
 
 
 def load_rig(path: str | PathLike[str]) -> Rig:
