@@ -4,7 +4,7 @@ The conversions go by attribute, so they take rclpy's messages and rosbags' alik
 message's memory where the encoding allows, and may be read-only.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -52,6 +52,13 @@ _COLOR_ENCODINGS: dict[str, tuple[int, int, int | None]] = {
 _DEPTH_ENCODINGS = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "64FC1": "f8"}
 _DISTORTION_MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
 _DEPTH_HEADER_BYTES = 12  # compressed_depth_image_transport: a format, then two floats
+
+
+class Shot(NamedTuple):
+    """A frame of the first camera, and the other cameras' nearest. Unusable ones are left out."""
+
+    stamp_ns: int
+    frames: list[Frame]
 
 
 def color_topic(camera: str) -> str:

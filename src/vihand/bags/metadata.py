@@ -9,10 +9,10 @@ from typing import Any
 
 import yaml
 
+from vihand.bags.layout import METADATA_FILE
 from vihand.bags.records import Topic
 from vihand.errors import InputError
 
-METADATA_FILE = "metadata.yaml"
 ROOT_KEY = "rosbag2_bagfile_information"
 ROSBAG2_VERSION = 8  # The last with numeric QoS, which old and new rosbag2 releases both parse.
 MAX_METADATA_BYTES = 16 * 2**20

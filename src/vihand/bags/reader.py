@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from vihand.bags import messages
 from vihand.bags.contents import Contents, find_contents
+from vihand.bags.messages import Shot
 from vihand.bags.ordering import Stamped, in_stamp_order, with_neighbours
 from vihand.bags.records import deserialize
 from vihand.bags.storage import BagStorage
@@ -21,13 +22,6 @@ from vihand.sync.synchroniser import TOLERANCE_NS
 
 logger = logging.getLogger(__name__)
 Value = TypeVar("Value")
-
-
-class Shot(NamedTuple):
-    """A frame of the first camera, and the other cameras' nearest. Unusable ones are left out."""
-
-    stamp_ns: int
-    frames: list[Frame]
 
 
 class BagReader(BagStorage):

@@ -5,13 +5,12 @@ import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
-
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
-from rosbags.typesys.store import Typestore
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from vihand.errors import InputError
+
+if TYPE_CHECKING:
+    from rosbags.typesys.store import Typestore
 
 MAX_RECORD_BYTES = 2**30  # Of one message or chunk, unpacked
 
@@ -38,12 +37,16 @@ class Topic:
 
 
 @cache
-def typestore() -> Typestore:
+def typestore() -> "Typestore":
     """The standard message types. Those that vihand reads are the same in every ROS 2 release."""
+    from rosbags.typesys import Stores, get_typestore
+
     return get_typestore(Stores.ROS2_JAZZY)
 
 
 def deserialize(data: bytes | memoryview, message_type: str) -> Any:
+    from rosbags.serde import SerdeError
+
     try:
         return typestore().deserialize_cdr(data, message_type)
     except (SerdeError, AssertionError, IndexError, ValueError, struct.error) as error:

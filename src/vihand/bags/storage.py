@@ -10,21 +10,17 @@ from typing import Any, TypeVar
 import zstandard
 
 from vihand.bags import metadata
+from vihand.bags.layout import STORAGE_SUFFIXES as STORAGE_SUFFIXES
+from vihand.bags.layout import is_bag as is_bag
+from vihand.bags.layout import is_storage
 from vihand.bags.mcap_file import McapFile
 from vihand.bags.ordering import natural_order
 from vihand.bags.records import MAX_RECORD_BYTES, RawMessage, Topic, in_log_order
 from vihand.bags.sqlite_file import SqliteFile
 from vihand.errors import InputError
 
-STORAGE_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
-
 logger = logging.getLogger(__name__)
 Self = TypeVar("Self", bound="BagStorage")
-
-
-def is_bag(path: Path) -> bool:
-    candidates = path.iterdir() if path.is_dir() else [path]
-    return any(_is_storage(file) or file.name == metadata.METADATA_FILE for file in candidates)
 
 
 class BagStorage:
@@ -81,7 +77,7 @@ class BagStorage:
         self.close()
 
     def _find_files(self) -> list[Path]:
-        found = {file.name: file for file in self.path.iterdir() if _is_storage(file)}
+        found = {file.name: file for file in self.path.iterdir() if is_storage(file)}
         listed = self.information.get("relative_file_paths")
         # Old releases list files with the folder's first name in front.
         names = [Path(n).name for n in listed if type(n) is str] if type(listed) is list else []
@@ -115,7 +111,3 @@ class BagStorage:
         except zstandard.ZstdError:
             pass
         raise InputError(f"A message on {message.topic} in {self.path} is damaged or over 1 GiB.")
-
-
-def _is_storage(path: Path) -> bool:
-    return path.name.lower().endswith(STORAGE_SUFFIXES) and not path.name.startswith("._")

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from vihand.bags.layout import is_bag
 from vihand.bags.messages import frame_with
 from vihand.bags.reader import BagReader, Shot
-from vihand.bags.storage import is_bag
 from vihand.bags.video import read_images
 from vihand.devices.background import reading
 from vihand.devices.reconnect import Reconnecting

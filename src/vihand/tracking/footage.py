@@ -9,12 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vihand.bags import video
-from vihand.bags.contents import overlaid_rig
-from vihand.bags.messages import frame_with
-from vihand.bags.reader import BagReader, Shot
-from vihand.bags.storage import is_bag
-from vihand.dataset import Session, is_session
+from vihand.bags.layout import is_bag
+from vihand.bags.messages import Shot, frame_with
 from vihand.errors import InputError
 from vihand.rig.schema import Camera, Rig
 from vihand.samples import DEFAULT_CAMERA, SIDES, Frame, ImuSample
@@ -37,15 +33,16 @@ class Footage:
 def open_footage(path: Path, side: str | None = None, rig: Rig | None = None) -> Iterator[Footage]:
     """With no `side`, it is that of a bag's only glove, and otherwise right.
 
-    Each kind of input has a branch here, and a function that turns it into a `Footage`.
+    Each kind of input has a function that turns it into a `Footage`, and that imports its reader:
+    loading all of them would hold up every short clip.
     """
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a video, pictures, a bag or a session.")
     with ExitStack() as stack:
-        if is_session(path):
-            footage = _from_session(Session(path), side, rig or Rig())
+        if path.is_dir() and _is_session(path):
+            footage = _from_session(path, side, rig or Rig())
         elif is_bag(path):
-            footage = _from_bag(stack.enter_context(BagReader(path, rig)), side)
+            footage = _from_bag(path, side, rig, stack)
         else:
             footage = _from_images(path, side or SIDES[0], rig or Rig())
         if not any(camera.pose for camera in footage.rig.cameras.values()):
@@ -54,7 +51,15 @@ def open_footage(path: Path, side: str | None = None, rig: Rig | None = None) ->
         yield footage
 
 
+def _is_session(path: Path) -> bool:
+    from vihand.dataset import is_session
+
+    return is_session(path)
+
+
 def _from_images(path: Path, side: str, rig: Rig) -> Footage:
+    from vihand.bags import video
+
     cameras = rig.cameras or {DEFAULT_CAMERA: Camera(driver="video")}
     name = next(iter(cameras)) if len(cameras) == 1 else path.stem
     if name not in cameras:
@@ -70,7 +75,10 @@ def _from_images(path: Path, side: str, rig: Rig) -> Footage:
     return Footage(rig.model_copy(update=alone), side, video.count_images(path), shots)
 
 
-def _from_bag(bag: BagReader, side: str | None) -> Footage:
+def _from_bag(path: Path, side: str | None, given: Rig | None, stack: ExitStack) -> Footage:
+    from vihand.bags.reader import BagReader
+
+    bag = stack.enter_context(BagReader(path, given))
     rig = bag.rig()
     side = side or (next(iter(rig.gloves)) if len(rig.gloves) == 1 else SIDES[0])
     if not bag.complete:
@@ -96,8 +104,12 @@ def _from_bag(bag: BagReader, side: str | None) -> Footage:
     return Footage(rig, side, bag.topics[first_topic].count, stream)
 
 
-def _from_session(session: Session, side: str | None, given: Rig) -> Footage:
+def _from_session(path: Path, side: str | None, given: Rig) -> Footage:
     """From its images and IMU samples. Its labels play no part."""
+    from vihand.bags.contents import overlaid_rig
+    from vihand.dataset import Session
+
+    session = Session(path)
     rig = overlaid_rig(session.info.rig, given)
     cameras, side = session.chosen(rig.cameras), side or session.info.side
     if side != session.info.side:
