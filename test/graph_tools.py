@@ -78,7 +78,8 @@ class Command(psutil.Popen):
         assert not self.has_ended(), self.output
 
     def node(self, name):
-        return next(child for child in self.children() if f"__node:={name}" in child.cmdline())
+        word = f"__node:={name}"
+        return next(child for child in self.children() if word in " ".join(child.cmdline()).split())
 
     def stop(self):
         if not self.has_ended():

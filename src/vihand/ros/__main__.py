@@ -13,7 +13,16 @@ from typing import Any
 
 from vihand.errors import VihandError, check_choice
 from vihand.ros import nodes
-from vihand.ros.install import BAD_INPUT_STATUS, LAUNCHER_VARIABLE, STOP_SIGNALS, require_ros
+from vihand.ros.install import (
+    BAD_INPUT_STATUS,
+    LAUNCHER_VARIABLE,
+    STOP_SIGNALS,
+    finish_starting,
+    prepare_process,
+    require_ros,
+)
+
+_VIEW_NICENESS = 10  # Starting and drawing it must not hold up tracking.
 
 
 class _StopRequest:
@@ -36,11 +45,12 @@ class _StopRequest:
 
 def main() -> None:
     stop = _StopRequest()
-    # Idle BLAS threads spin, and a node's matrices are too small to share out.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    prepare_process()
     # A bag names the message packages to import, so none may come from the current folder.
     sys.path[:] = [folder for folder in sys.path if folder != os.getcwd()]
     kind = sys.argv[1] if len(sys.argv) > 1 else ""
+    if kind == "view":
+        os.nice(_VIEW_NICENESS)
     try:
         _run(kind, stop)
     except (VihandError, OSError) as error:
@@ -58,6 +68,7 @@ def _run(kind: str, stop: _StopRequest) -> None:
     node_class = import_module(f"{nodes.__name__}.{kind}").NODE
     try:
         node = node_class()
+        finish_starting()
         stop.running = True
         with closing(node):
             node.run(stop)

@@ -1,8 +1,11 @@
 """Whether there is a ROS to run on, and what launchers and nodes agree on. It loads without ROS."""
 
+import gc
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -30,3 +33,26 @@ def require_ros() -> None:
             'in the vihand checkout: pip install ".[ros]"'
         )
     os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # Where the wheels keep their index
+
+
+def prepare_process() -> None:
+    """For launchers and nodes, before their heavy imports. `finish_starting` follows."""
+    # Idle BLAS threads spin, and a node's matrices are too small to share out.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # Imports leave little garbage, and looking for it takes a tenth of their time.
+
+
+def finish_starting() -> None:
+    """What exists by now stays, so no later collection pauses a frame to look through it."""
+    gc.freeze()
+    gc.enable()
+
+
+@contextmanager
+def stop_signals_held() -> Iterator[None]:
+    """They arrive on leaving."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)

@@ -1,4 +1,4 @@
-"""What a node must know again after a restart. It lasts for one launch. Imports no ROS."""
+"""A launch's own files: what each node must know after a restart, and when it last ran."""
 
 import atexit
 import json
@@ -6,6 +6,8 @@ import logging
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,19 @@ def launch_folder() -> Path:
     folder = tempfile.mkdtemp(prefix="vihand-launch-", dir=parent)
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
+
+
+def heartbeat() -> None:
+    """Tells the launcher, if there is one, that this node's loop still turns."""
+    if path := os.environ.get(MEMORY_VARIABLE):
+        with suppress(OSError):
+            Path(f"{path}.beat").touch()
+
+
+def last_heartbeat_ns(node_environment: Mapping[str, str]) -> int | None:
+    with suppress(KeyError, OSError):
+        return os.stat(f"{node_environment[MEMORY_VARIABLE]}.beat").st_mtime_ns
+    return None
 
 
 class Memory:

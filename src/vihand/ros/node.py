@@ -1,7 +1,6 @@
 """What every vihand node has: one thread that takes a step at a time, and a report each second."""
 
 import logging
-import signal
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +17,8 @@ from vihand.bags.messages import DIAGNOSTICS_TOPIC
 from vihand.devices.shortcuts import resolve_rig
 from vihand.rig import Rig
 from vihand.ros import dds, qos
-from vihand.ros.install import STOP_SIGNALS
+from vihand.ros.install import stop_signals_held
+from vihand.ros.memory import heartbeat
 
 STEP_S = 0.1  # No step blocks for longer, so that a node stops promptly.
 REPORT_S = 1.0
@@ -29,13 +29,9 @@ Value = TypeVar("Value", str, int, float, bool)
 @contextmanager
 def starting_ros(arguments: list[str] | None = None) -> Iterator[None]:
     """Create the first node inside this. Signals wait, so that no profile file is left."""
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
-    try:
-        with dds.configured(rclpy.get_rmw_implementation_identifier()):
-            rclpy.init(args=arguments, signal_handler_options=rclpy.SignalHandlerOptions.NO)
-            yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    with stop_signals_held(), dds.configured(rclpy.get_rmw_implementation_identifier()):
+        rclpy.init(args=arguments, signal_handler_options=rclpy.SignalHandlerOptions.NO)
+        yield
 
 
 class LoopNode(Node):
@@ -65,10 +61,12 @@ class LoopNode(Node):
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         report_at_s = time.monotonic() + REPORT_S
+        heartbeat()
         while not (self.finished or should_stop()):
             self.step()
             if time.monotonic() >= report_at_s:
                 report_at_s = time.monotonic() + REPORT_S
+                heartbeat()
                 if statuses := self.report():
                     message = DiagnosticArray(status=statuses)
                     message.header.stamp = self.get_clock().now().to_msg()

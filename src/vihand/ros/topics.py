@@ -1,6 +1,5 @@
 """Where a rig's devices publish, and in which frame its hands are. Imports no ROS."""
 
-from vihand.bags.messages import optical_frame
 from vihand.devices.registry import driver_options
 from vihand.devices.ros_topics import ROS_DRIVER, RosCameraOptions, RosGloveOptions
 from vihand.rig.schema import Camera, Glove, Rig
@@ -20,9 +19,5 @@ def site_topics(side: str, glove: Glove) -> dict[str, str]:
 
 
 def world_frame(rig: Rig, side: str = "right") -> str:
-    """The wrist's parent in TF. With cameras it is `Tracker.world_frame`, without its cost."""
-    if rig.world_frame:
-        return rig.world_frame
-    if any(camera.pose for camera in rig.cameras.values()):
-        return "world"
-    return optical_frame(next(iter(rig.cameras))) if rig.cameras else f"{side}_glove_world"
+    """The wrist's parent in TF."""
+    return rig.world_frame_id if rig.cameras or rig.world_frame else f"{side}_glove_world"

@@ -11,10 +11,11 @@ def command(
     seconds: Annotated[float, typer.Option(min=1, max=3600, help="How long to track.")] = 20,
 ) -> None:
     """Track a simulated camera and glove, and report rate, latency and error."""
-    from vihand.ros.install import has_ros
+    from vihand.ros.install import has_ros, prepare_process
 
     if not has_ros():
         return _without_ros()
+    prepare_process()
     from vihand.ros.demo import demo_nodes
     from vihand.ros.supervisor import run_graph
 
