@@ -13,14 +13,15 @@ PICTURE = np.full((64, 96, 3), 40, np.uint8)
 PICTURE[:32, :32] = (220, 60, 20)
 
 
-def write_video(path, times_ms=(0, 40, 80), codec="libx264", pixels="yuv420p", rotation_deg=0):
+def write_video(path, times_ms=(0, 40, 80), codec="libx264", pixels="yuv420p", aspect=1, **turn):
     with av.open(str(path), "w") as container:
         options = {"x265-params": "log-level=none:pools=none"} if codec == "libx265" else {}
         stream = container.add_stream(codec, options=options)
         stream.height, stream.width = PICTURE.shape[:2]
         stream.pix_fmt, stream.codec_context.time_base = pixels, Fraction(1, 1000)
-        if rotation_deg:
-            stream.set_display_rotation(rotation_deg)
+        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+        if turn:
+            stream.set_display_rotation(**turn)
         for time_ms in times_ms:
             frame = av.VideoFrame.from_ndarray(PICTURE, "rgb24")
             frame.pts, frame.time_base = time_ms, Fraction(1, 1000)
@@ -44,10 +45,21 @@ def test_variable_rate_video_keeps_its_stamps_and_colours(tmp_path, codec, pixel
 
 @pytest.mark.parametrize("rotation_deg", [90, 180, -90])
 def test_phone_video_is_turned_upright_as_opencv_turns_it(tmp_path, rotation_deg):
-    path = write_video(tmp_path / "phone.mov", rotation_deg=rotation_deg)
+    path = write_video(tmp_path / "phone.mov", degrees=rotation_deg)
     rgb = next(read_images(path))[1]
     assert differs(rgb, np.rot90(PICTURE, rotation_deg // 90)) < 4
     assert differs(rgb, cv2.VideoCapture(str(path)).read()[1][..., ::-1]) < 4
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, -90])
+def test_video_that_is_marked_as_mirrored_is_turned_and_then_flipped(tmp_path, degrees):
+    rgb = next(read_images(write_video(tmp_path / "selfie.mov", degrees=degrees, hflip=True)))[1]
+    assert differs(rgb, np.fliplr(np.rot90(PICTURE, degrees // 90))) < 4
+
+
+def test_wide_pixels_are_made_square(tmp_path):
+    rgb = next(read_images(write_video(tmp_path / "camcorder.mp4", aspect="4/3")))[1]
+    assert differs(rgb, cv2.resize(PICTURE, (128, 64))) < 4
 
 
 def test_a_stream_without_stamps_gets_rising_ones(tmp_path):
@@ -72,12 +84,19 @@ def test_a_folder_is_read_in_natural_order_whatever_the_pictures_are_like(tmp_pa
     assert max(map(differs, images, [PICTURE, as_grey, as_grey, PICTURE, PICTURE])) < 1.5
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.png"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.png", "a.txt", "a.bag"])
 @pytest.mark.parametrize("content", [b"", b"nonsense" * 99])
 def test_unreadable_files_are_named(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=name):
         list(read_images(tmp_path / name))
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "a.png").open("wb") as file:
+        file.truncate(2**33)
+    with pytest.raises(InputError, match="is over"):
+        list(read_images(tmp_path))
 
 
 def test_missing_input_and_empty_folders_are_refused(tmp_path):
