@@ -14,9 +14,10 @@ from vihand.bags.writer import BagWriter
 from vihand.errors import InputError
 from vihand.geometry.camera import assumed_intrinsics
 from vihand.geometry.transforms import apply, transform_from
+from vihand.results import POSES
 from vihand.rig.schema import Camera, Intrinsics, Rig
 from vihand.samples import SITES
-from vihand.tracking.offline import check_output, track
+from vihand.tracking.offline import track
 
 K = assumed_intrinsics(640, 360)
 T_WORLD_CAMERA = transform_from(np.array([1.0, 2, 3]), np.array([0, 0.6, 0, 0.8]))
@@ -63,7 +64,7 @@ def test_the_command_writes_a_row_per_frame_and_says_what_it_assumed(pictures, t
         assert saved["stamp_ns"].dtype == np.int64 and saved["joints"].shape == (12, 21, 3)
         assert np.isnan(saved["joints"][:2]).all()
         assert (saved["joints"][2:, :, 2] > 0.15).all() and (saved["joints"][2:, :, 2] < 1.5).all()
-    check_output(tmp_path / "new" / "poses.npz")
+    POSES.check_output(tmp_path / "new" / "poses.npz")
 
 
 def test_a_bag_gives_identical_poses_twice_in_its_world_frame(images, tmp_path):
@@ -105,7 +106,7 @@ def test_nothing_but_earlier_poses_is_overwritten(tmp_path):
     (tmp_path / "link.npz").symlink_to(tmp_path / "clip.mp4")
     for name in ("truth.npz", "clip.mp4", "link.npz", "clip.mp4/poses.npz"):
         with pytest.raises(InputError, match=name):
-            check_output(tmp_path / name)
+            POSES.check_output(tmp_path / name)
 
 
 def test_bad_input_is_named_without_a_traceback(data, tmp_path):

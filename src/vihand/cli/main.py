@@ -1,6 +1,8 @@
 """The `vihand` program: gathers the commands, and turns errors into messages."""
 
+import gc
 import logging
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -9,6 +11,8 @@ import typer
 
 from vihand.cli import commands
 from vihand.errors import VihandError
+
+MAX_PICTURE_PIXELS = 2**28  # A small file can claim to hold gigabytes of them.
 
 
 def build_app() -> typer.Typer:
@@ -33,7 +37,14 @@ def build_app() -> typer.Typer:
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("vihand").setLevel(logging.INFO)
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PICTURE_PIXELS))
     try:
         build_app()(prog_name="vihand")
     except (VihandError, OSError) as error:
         sys.exit(f"vihand: {error}")
+    except MemoryError:
+        sys.exit("vihand: Out of memory. Check that the input is the right file, or split it.")
+    finally:
+        # Collecting numba's objects takes half a second at exit. ROS nodes do need collecting.
+        if "rclpy" not in sys.modules:
+            gc.freeze()

@@ -1,7 +1,5 @@
 """Retargets a file of poses."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -10,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from vihand.dataset.files import save_arrays
 from vihand.errors import InputError, check_choice
 from vihand.hand.wearer import LENGTH_LIMITS_M
+from vihand.results import POSES, ROBOT_POSITIONS, ZIP_DAMAGE
 from vihand.retarget.retargeter import Retargeter
 from vihand.samples import SIDES
 
-FORMAT, FORMAT_VERSION = "vihand robot positions", 1
 MAX_POSES = 10_000_000  # Over a day at 100 Hz
 
 
@@ -24,7 +21,7 @@ def retarget_file(
     poses: Path, out: Path, robot: str, urdf: str | PathLike[str] | None, side: str | None
 ) -> np.ndarray:
     """Write `out`, and return which poses were valid. `side` overrides the file's."""
-    _check_output(out)
+    ROBOT_POSITIONS.check_output(out)
     joints_m, sides, stamps = _read_poses(poses, side)
     first_side = str(sides[0]) if len(sides) else SIDES[0]
     retargeter = Retargeter(robot, urdf, first_side)
@@ -40,7 +37,7 @@ def retarget_file(
             "Check that the units are metres, and the joints' order."
         )
     arrays = {"joint_names": retargeter.joint_names, "positions": positions, "valid": valid}
-    save_arrays(out, {"format": FORMAT, "version": FORMAT_VERSION, **arrays, **stamps})
+    ROBOT_POSITIONS.save(out, arrays | stamps)
     return valid
 
 
@@ -53,7 +50,7 @@ def _opened(path: Path) -> Iterator[Any]:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except (MemoryError, *ZIP_DAMAGE) as error:
         raise InputError(
             f"{path} is no .npz file of plain arrays ({error}). `vihand track` writes one."
         ) from None
@@ -65,6 +62,8 @@ def _read_poses(path: Path, side: str | None) -> tuple[np.ndarray, np.ndarray, d
             raise InputError(f"{path} has no array `joints`, only: {', '.join(stored) or 'none'}.")
         if max(entry.file_size for entry in stored.zip.infolist()) > MAX_POSES * 21 * 3 * 8:
             raise InputError(f"{path} has over {MAX_POSES} poses. Split it.")
+        if str(stored.get("format")) == POSES.name and stored.get("version") != POSES.version:
+            raise InputError(f"{path} has poses of a later format version. Update vihand.")
         joints = np.asarray(stored["joints"])
         sides = np.char.lower(np.asarray(side or stored.get("side", SIDES[0])).astype(str))
         stamps = {"stamp_ns": stored["stamp_ns"]} if "stamp_ns" in stored else {}
@@ -77,16 +76,3 @@ def _read_poses(path: Path, side: str | None) -> tuple[np.ndarray, np.ndarray, d
     for name in np.unique(sides).tolist():
         check_choice("side", name, SIDES)
     return joints, np.broadcast_to(sides, len(joints)), stamps
-
-
-def _check_output(path: Path) -> None:
-    """Poses, labels and the like are never replaced."""
-    if path.suffix.lower() != ".npz":
-        raise InputError(f"{path} must end in .npz, as in positions.npz.")
-    if not path.exists() or not path.stat().st_size:
-        return
-    if zipfile.is_zipfile(path):
-        with _opened(path) as stored:
-            if str(stored.get("format")) == FORMAT:
-                return
-    raise InputError(f"{path} exists and holds no robot's positions. Choose another name.")

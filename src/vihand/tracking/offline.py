@@ -1,13 +1,9 @@
 """Tracks a recording from end to end, and saves the poses."""
 
 import logging
-import os
-import tempfile
-import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,12 +11,11 @@ from vihand.errors import InputError, check_choice
 from vihand.geometry.camera import ASSUMED_FIELD_OF_VIEW_DEG
 from vihand.hand.pose import HandPose
 from vihand.hand.skeleton import ANGLE_COUNT, ANGLE_NAMES, JOINT_NAMES
+from vihand.results import POSES
 from vihand.rig.schema import Rig, load_rig
 from vihand.samples import SIDES, ImuSample
 from vihand.tracking.footage import open_footage
 from vihand.tracking.tracker import Tracker
-
-FORMAT, FORMAT_VERSION = "vihand poses", 1
 
 logger = logging.getLogger(__name__)
 
@@ -51,16 +46,8 @@ class Poses:
 
     def save(self, path: str | Path) -> None:
         """All at once or not at all, and over nothing but earlier poses."""
-        path = Path(path)
-        check_output(path)
-        draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-        names: dict[str, Any] = {"joint_names": JOINT_NAMES, "angle_names": ANGLE_NAMES}
-        try:
-            with draft.open("wb") as file:
-                np.savez(file, format=FORMAT, version=FORMAT_VERSION, **vars(self) | names)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        names = {"joint_names": JOINT_NAMES, "angle_names": ANGLE_NAMES}
+        POSES.save(Path(path), vars(self) | names)
 
 
 def track(
@@ -71,7 +58,7 @@ def track(
     mano: str | Path | None = None,
     progress: Callable[[int, int | None], None] = lambda done, total: None,
 ) -> Poses:
-    """Track a video, a folder of pictures or a bag. The same input gives the same poses.
+    """Track a video, a folder of pictures, a bag or a session. The same input, the same poses.
 
     With no `side`, it is that of a bag's only glove, and otherwise right.
     """
@@ -101,30 +88,6 @@ def track(
         )
     stamp_ns, joints, angles_rad, sigma_m, state = map(np.array, zip(*rows))
     return Poses(stamp_ns, joints, angles_rad, sigma_m, state, footage.side, frame_id, assumed)
-
-
-def check_output(path: Path) -> None:
-    """Raise now if `Poses.save` would. Inputs, truth and labels are never replaced."""
-    if path.suffix.lower() != ".npz":
-        raise InputError(f"{path} must end in .npz, as in poses.npz.")
-    if path.exists() and not _holds_poses(path):
-        raise InputError(f"{path} exists and holds no tracked poses. Choose another name.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another folder.") from None
-
-
-def _holds_poses(path: Path) -> bool:
-    """Or nothing at all, as when a script has made the file to reserve its name."""
-    try:
-        if path.is_file() and not path.stat().st_size:
-            return True
-        with zipfile.ZipFile(path) as archive, archive.open("format.npy") as entry:
-            return FORMAT.encode("utf-32-le") in entry.read(1024)
-    except (OSError, KeyError, zipfile.BadZipFile):
-        return False
 
 
 def _row(pose: HandPose | None, frame_id: str) -> tuple:

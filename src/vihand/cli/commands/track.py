@@ -1,7 +1,10 @@
+import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from vihand.cli.progress import progress_bar
 
 
 def command(
@@ -17,28 +20,14 @@ def command(
     mano: Annotated[Path | None, typer.Option(help="A folder with your MANO files.")] = None,
 ) -> None:
     """Track the hand through a recording, and save a pose for each frame."""
-    import time
+    from vihand.results import POSES
 
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from vihand.tracking.offline import check_output, track
-
-    check_output(out)
+    POSES.check_output(out)
     start_s = time.monotonic()
-    console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("Tracking", total=None)
-        poses = track(
-            source,
-            side,
-            rig,
-            model,
-            mano,
-            lambda n, total: bar.update(task, completed=n, total=total),
-        )
+    with progress_bar("Tracking") as progress:
+        from vihand.tracking.offline import track
+
+        poses = track(source, side and side.lower(), rig, model, mano, progress)
     poses.save(out)
     found, count = poses.tracked.sum(), len(poses.tracked)
     print(
