@@ -84,6 +84,9 @@ def test_intrinsics_follow_a_scaled_image_and_refuse_a_cropped_one():
     assert np.allclose(messages.matrix_for(lens, 128, 96)[:2], [[140, 0, 63.5], [0, 142, 47.5]])
     with pytest.raises(InputError, match="intrinsics are for 64×48"):
         messages.matrix_for(lens, 128, 72)
+    info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height = 8, 6, 32, 24
+    window = messages.intrinsics_from(info)
+    assert np.allclose(messages.matrix_for(window, 32, 24)[:2], [[70, 0, 23.5], [0, 71, 17.5]])
     info.k = np.zeros(9)
     assert messages.intrinsics_from(info) is None
 

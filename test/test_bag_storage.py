@@ -3,6 +3,7 @@ import tracemalloc
 
 import pytest
 import yaml
+import zstandard
 from bag_samples import MS, frame, imu
 from mcap.reader import make_reader
 from mcap.writer import CompressionType, IndexType, Writer
@@ -106,6 +107,65 @@ def test_a_cut_bag_of_rosbag2_version_9_is_repaired(tmp_path):
     repair(tmp_path / "bag")
     assert theirs(tmp_path / "bag") == [("/a", 5, b"\0\1")]
     assert BagStorage(tmp_path / "bag").topics["/a"].latched
+
+
+def test_a_cut_file_keeps_topics_that_earlier_chunks_define_and_its_attachments(tmp_path):
+    with (path := tmp_path / "cut.mcap").open("wb") as file:
+        mcap = Writer(file, chunk_size=200)
+        mcap.start("ros2")
+        mcap.add_attachment(0, 0, "notes.txt", "text/plain", b"Take one")
+        channels = []
+        for log_ns in range(100):
+            if log_ns % 30 == 0:
+                schema = mcap.register_schema(f"a/msg/B{log_ns}", "ros2msg", b"")
+                channels.append(mcap.register_channel(f"/{log_ns}", "cdr", schema))
+            mcap.add_message(channels[max(0, log_ns - 15) // 30], log_ns, b"\0\1", log_ns)
+        mcap.flush()
+    assert [message.log_ns for message in ours(path)] == list(range(100))
+    repair(path)
+    with path.open("rb") as file:
+        reader = make_reader(file)
+        assert [a.data for a in reader.iter_attachments()] == [b"Take one"]
+        assert len(list(reader.iter_messages())) == 100
+
+
+def test_a_repaired_database_keeps_its_message_definitions(tmp_path):
+    def links():
+        with Reader(tmp_path / "bag") as bag:
+            return [(link.msgtype, link.msgdef, link.digest) for link in bag.connections]
+
+    with OtherWriter(tmp_path / "bag", version=9) as bag:
+        link = bag.add_connection("/a", messages.IMU, typestore=typestore())
+        for log_ns in range(50):
+            bag.write(link, log_ns, bytes(3000))
+    before, file = links(), next((tmp_path / "bag").glob("*.db3"))
+    file.write_bytes(file.read_bytes()[:150_000])
+    assert 20 < repair(tmp_path / "bag").message_count < 50
+    assert links() == before and before[0][2].startswith("RIHS01")
+
+
+def test_repair_mends_renamed_files_and_a_kill_between_packed_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "FILE_BYTES", 50_000)
+    path = write_take(tmp_path / "bag", seconds=1)
+    whole = sorted(ours(path))
+    for file in list(path.glob("*.mcap")):
+        file.rename(path / f"new_{file.name}")
+    assert repair(path).changed and sorted(theirs(path)) == whole
+
+    (path / "metadata.yaml").unlink()
+    (path / "new_bag_0.mcap.zstd").write_bytes(
+        zstandard.compress((path / "new_bag_0.mcap").read_bytes())
+    )
+    (path / "new_bag_0.mcap").unlink()
+    assert repair(path).changed and sorted(theirs(path)) == whole
+    assert not repair(path).changed
+
+
+def test_details_stay_text_when_rosbag2_has_dropped_their_quotes(tmp_path):
+    BagWriter(tmp_path / "bag").close()
+    file = tmp_path / "bag" / "metadata.yaml"
+    file.write_text(file.read_text().replace("custom_data:", "custom_data:\n    subject: 007"))
+    assert BagStorage(tmp_path / "bag").details["subject"] == "007"
 
 
 def test_a_bag_is_never_overwritten(tmp_path):

@@ -38,6 +38,7 @@ class ResultFormat(NamedTuple):
         try:
             with draft.open("wb") as file:
                 np.savez(file, format=self.name, version=self.version, **arrays)
+                file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
         except OSError as error:

@@ -9,18 +9,19 @@ import struct
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import lz4.frame
 import zstandard
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, Metadata, Schema
+from mcap.records import Attachment, Channel, Chunk, Header, Metadata, Schema
 from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 
 from vihand.bags.metadata import DETAILS_RECORD, FileSpan
@@ -31,8 +32,9 @@ _RECORD = struct.Struct("<BQ")  # Opcode, length
 _MESSAGE = struct.Struct("<HIQQ")  # Channel, sequence, log time, publish time
 _CHUNK_TIMES = struct.Struct("<QQ")
 _MESSAGE_INDEX = struct.Struct("<HI")  # Channel, and bytes of entries at 16 a message
+_FOOTER_BYTES = 20 + len(MCAP0_MAGIC)
 _LOOSE_BLOCK_BYTES = 4 * 2**20
-_DAMAGE = (McapError, ValueError, RuntimeError, struct.error, zstandard.ZstdError)
+_DAMAGE = (McapError, ValueError, OverflowError, RuntimeError, struct.error, zstandard.ZstdError)
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +58,8 @@ class McapFile:
         self.path = path
         self.complete = False
         self.span = FileSpan(path.name)
+        self._profile = "ros2"
+        self._attachment_offsets: list[int] = []
         self._schemas: dict[int, Schema] = {}
         self._channels: dict[int, Channel] = {}
         self._metadata: list[Metadata] = []
@@ -71,6 +75,8 @@ class McapFile:
                 self._schemas[channel.schema_id].name if channel.schema_id in self._schemas else "",
                 channel.metadata.get("offered_qos_profiles", ""),
                 counts[channel.id],
+                channel.message_encoding,
+                channel.metadata.get("topic_type_hash", ""),
             )
             for channel in self._channels.values()
         ]
@@ -85,7 +91,7 @@ class McapFile:
         """Write everything that can be read as a complete, indexed file."""
         with target.open("wb") as stream:
             writer = Writer(stream, compression=CompressionType.ZSTD)
-            writer.start(profile="ros2")
+            writer.start(self._profile)
             for record in self._metadata:
                 writer.add_metadata(record.name, record.metadata)
             schema_ids = {
@@ -100,7 +106,15 @@ class McapFile:
             }
             for channel_id, *fields in self._entries(channel_ids):
                 writer.add_message(channel_ids[channel_id], *fields)
+            for a in self._attachments():
+                writer.add_attachment(a.create_time, a.log_time, a.name, a.media_type, a.data)
             writer.finish()
+
+    def _attachments(self) -> Iterator[Attachment]:
+        with self.path.open("rb") as file:
+            for offset in self._attachment_offsets:
+                with suppress(*_DAMAGE):
+                    yield Attachment.read(_body_at(file, offset))
 
     def _scan(self, file: BinaryIO) -> None:
         """Note every whole record. A power cut can leave zeros, which are no opcode."""
@@ -109,10 +123,10 @@ class McapFile:
             file.seek(offset)
             opcode, length = _RECORD.unpack(file.read(_RECORD.size))
             size = _RECORD.size + length
-            if opcode == 0 or length > MAX_RECORD_BYTES or offset + size > file_size:
+            if opcode == 0 or offset + size > file_size:
                 return
             if opcode == Opcode.FOOTER:
-                self.complete = file.read(length + len(MCAP0_MAGIC))[length:] == MCAP0_MAGIC
+                self.complete = file.read(_FOOTER_BYTES)[length:] == MCAP0_MAGIC
                 return
             try:
                 self._note_record(file, opcode, offset, size)
@@ -135,12 +149,15 @@ class McapFile:
             last.size = offset + size - last.offset
             last.start_ns, last.end_ns = min(last.start_ns, log_ns), max(last.end_ns, log_ns)
             last.counts[channel_id] = last.counts.get(channel_id, 0) + 1
-        elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.METADATA):
-            self._note_definition(opcode, file.read(size - _RECORD.size))
+        elif opcode == Opcode.ATTACHMENT:
+            self._attachment_offsets.append(offset)
+        elif opcode in (Opcode.HEADER, Opcode.SCHEMA, Opcode.CHANNEL, Opcode.METADATA):
+            self._note_definition(opcode, _body_at(file, offset))
 
-    def _note_definition(self, opcode: int, body: Any) -> None:
-        stream = ReadDataStream(BytesIO(body))
-        if opcode == Opcode.SCHEMA:
+    def _note_definition(self, opcode: int, stream: ReadDataStream) -> None:
+        if opcode == Opcode.HEADER:
+            self._profile = Header.read(stream).profile
+        elif opcode == Opcode.SCHEMA:
             schema = Schema.read(stream)
             self._schemas[schema.id] = schema
         elif opcode == Opcode.CHANNEL:
@@ -152,14 +169,24 @@ class McapFile:
     def _count(self, file: BinaryIO) -> Counter[int]:
         """Unpack only the chunks that the indexes leave in doubt, as the last of a cut file."""
         counts: Counter[int] = Counter()
+        unread: list[_Block] = []
         for block in self._blocks:
-            indexed = block.counts and block.counts.keys() <= self._channels.keys()
-            if not indexed or (block is self._blocks[-1] and not self.complete):
+            if not block.counts or (block is self._blocks[-1] and not self.complete):
                 block.counts = Counter(entry[0] for entry in self._unpack(file, block))
+            else:
+                unread.append(block)
+            # With no summary, a channel and its schema may be defined in any chunk up to here.
+            while unread and not all(map(self._is_defined, block.counts)):
+                self._unpack(file, unread.pop(), ())
+            block.counts = {id: n for id, n in block.counts.items() if n and id in self._channels}
             counts.update(block.counts)
             if block.counts:
                 self.span.include(block.start_ns, block.end_ns, sum(block.counts.values()))
         return counts
+
+    def _is_defined(self, channel_id: int) -> bool:
+        channel = self._channels.get(channel_id)
+        return channel is not None and (not channel.schema_id or channel.schema_id in self._schemas)
 
     def _entries(self, channel_ids: Collection[int]) -> Iterator[tuple]:
         def entries_of(block: _Block) -> Iterator[tuple]:
@@ -185,11 +212,11 @@ class McapFile:
                 body = records[offset - length : offset]
                 if opcode == Opcode.MESSAGE:
                     channel_id, sequence, log_ns, publish_ns = _MESSAGE.unpack_from(body)
-                    if channel_id in (self._channels if channel_ids is None else channel_ids):
+                    if channel_ids is None or channel_id in channel_ids:
                         data = bytes(body[_MESSAGE.size :])
                         entries.append((channel_id, log_ns, data, publish_ns, sequence))
                 elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
-                    self._note_definition(opcode, body)
+                    self._note_definition(opcode, ReadDataStream(BytesIO(body)))
         except _DAMAGE as error:
             logger.warning(
                 "%s is damaged at byte %d (%s); %.2f s of it are left out.",
@@ -198,19 +225,35 @@ class McapFile:
         return entries
 
 
+def _within_limit(size: int) -> int:
+    if size > MAX_RECORD_BYTES:
+        raise ValueError(f"a record is over {MAX_RECORD_BYTES} bytes")
+    return size
+
+
+def _body_at(file: BinaryIO, offset: int) -> ReadDataStream:
+    """In memory, so that no wrong length inside the record reads past it."""
+    file.seek(offset)
+    _, length = _RECORD.unpack(file.read(_RECORD.size))
+    return ReadDataStream(BytesIO(file.read(_within_limit(length))))
+
+
 def _read_block(file: BinaryIO, block: _Block) -> bytes:
     if not block.is_chunk:
         file.seek(block.offset)
-        return file.read(block.size)
-    file.seek(block.offset + _RECORD.size)
-    chunk = Chunk.read(ReadDataStream(BytesIO(file.read(block.size - _RECORD.size))))
-    if chunk.uncompressed_size > MAX_RECORD_BYTES:
-        raise ValueError(f"a chunk is over {MAX_RECORD_BYTES} bytes")
+        return file.read(_within_limit(block.size))
+    chunk = Chunk.read(_body_at(file, block.offset))
+    size = _within_limit(chunk.uncompressed_size)
     records = chunk.data
     if chunk.compression == "zstd":
-        records = zstandard.ZstdDecompressor().stream_reader(records).read(chunk.uncompressed_size)
+        reader = zstandard.ZstdDecompressor().stream_reader(records, read_across_frames=True)
+        records = reader.read(size)
     elif chunk.compression == "lz4":
-        records = lz4.frame.LZ4FrameDecompressor().decompress(records, chunk.uncompressed_size)
+        records = lz4.frame.LZ4FrameDecompressor().decompress(records, size)
+    elif chunk.compression:
+        raise ValueError(f"its compression, {chunk.compression[:20]!r}, is neither zstd nor lz4")
+    if len(records) != size:
+        raise ValueError("a chunk has another size than it states")
     if chunk.uncompressed_crc and zlib.crc32(records) != chunk.uncompressed_crc:
         raise ValueError("a checksum differs")
     return records

@@ -138,7 +138,11 @@ def intrinsics_from(info: Any) -> Intrinsics | None:
         distortion = np.array(rational_from_fisheye(distortion[:4]))
     elif distortion.any():
         check_choice("distortion model", info.distortion_model, _DISTORTION_MODELS)
-    return Intrinsics.from_K(info.width, info.height, K, distortion)
+    size_px = info.width, info.height
+    if info.roi.width and info.roi.height:  # K is for the whole sensor, and images for this window.
+        K[:2, 2] -= info.roi.x_offset, info.roi.y_offset
+        size_px = info.roi.width, info.roi.height
+    return Intrinsics.from_K(*size_px, K, distortion)
 
 
 def matrix_for(intrinsics: Intrinsics, width_px: int, height_px: int) -> np.ndarray:

@@ -12,6 +12,7 @@ import yaml
 from vihand.bags.layout import METADATA_FILE
 from vihand.bags.records import Topic
 from vihand.errors import InputError
+from vihand.rig.yaml_tree import parse_tree
 
 ROOT_KEY = "rosbag2_bagfile_information"
 ROSBAG2_VERSION = 8  # The last with numeric QoS, which old and new rosbag2 releases both parse.
@@ -84,11 +85,9 @@ def write_metadata(
                 "topic_metadata": {
                     "name": topic.name,
                     "type": topic.type,
-                    "serialization_format": "cdr",
-                    "offered_qos_profiles": (yaml.safe_load(topic.qos) or [])
-                    if named_qos
-                    else topic.qos,
-                    "type_description_hash": "",
+                    "serialization_format": topic.encoding,
+                    "offered_qos_profiles": _profiles(topic.qos) if named_qos else topic.qos,
+                    "type_description_hash": topic.type_hash,
                 },
                 "message_count": topic.count,
             }
@@ -113,13 +112,16 @@ def write_metadata(
 
 
 def read_metadata(folder: Path) -> dict[str, Any]:
-    """Empty where the file is missing or damaged, as after a crash: the storage files suffice."""
+    """Empty where the file is missing or damaged, as after a crash: the storage files suffice.
+
+    Every value is text, as rosbag2 writes a subject such as 007 without quotes.
+    """
     path = folder / METADATA_FILE
     if not path.is_file() or path.stat().st_size > MAX_METADATA_BYTES:
         return {}
     try:
-        information = yaml.safe_load(path.read_bytes())[ROOT_KEY]
-    except (yaml.YAMLError, KeyError, TypeError, ValueError, RecursionError):
+        information = parse_tree(path.read_bytes(), scalar=str).value[ROOT_KEY]
+    except (yaml.YAMLError, KeyError, TypeError):
         return {}
     return information if isinstance(information, dict) else {}
 
@@ -130,6 +132,13 @@ def check_version(details: Mapping[str, str], path: Path) -> None:
             f"{path} is a take of version {details[VERSION_KEY]}, and this vihand reads version "
             f"{VERSION}. Update vihand."
         )
+
+
+def _profiles(qos: str) -> Any:
+    try:
+        return parse_tree(qos.encode()).value or []
+    except yaml.YAMLError:  # With none, rosbag2 plays the topic with its defaults.
+        return []
 
 
 def _span_fields(span: FileSpan) -> dict[str, Any]:

@@ -29,6 +29,8 @@ class Topic:
     type: str
     qos: str = ""  # rosbag2's `offered_qos_profiles`, as YAML
     count: int = 0
+    encoding: str = "cdr"
+    type_hash: str = ""
 
     @property
     def latched(self) -> bool:

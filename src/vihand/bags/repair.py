@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
+import zstandard
+
 from vihand.bags import metadata
 from vihand.bags.backlog import rescue
 from vihand.bags.mcap_file import McapFile
@@ -39,7 +41,7 @@ def repair(path: str | Path) -> Repair:
         ]
     with BagStorage(path) as bag:
         message_count = sum(topic.count for topic in bag.topics.values())
-        stale = bag.path.is_dir() and (bag.information.get("message_count") != message_count)
+        stale = bag.path.is_dir() and not _is_described(bag, message_count)
         if stale:
             originals += _rewrite_metadata(bag)
         duration_s = (bag.end_ns - bag.start_ns) / 1e9
@@ -72,19 +74,40 @@ def _replace_by_copy(file: McapFile | SqliteFile, path: Path) -> Path:
         draft.unlink(missing_ok=True)
 
 
+def _is_described(bag: BagStorage, message_count: int) -> bool:
+    """Whether rosbag2 would find every message, for which it goes by metadata.yaml alone."""
+    has_every_file = bag.listed_names == [path.name for path in bag.file_paths]
+    return has_every_file and bag.information.get("message_count") == str(message_count)
+
+
 def _rewrite_metadata(bag: BagStorage) -> list[Path]:
-    old = bag.path / metadata.METADATA_FILE
-    originals = [_set_aside(old)] if old.exists() else []
-    spans = [replace(file.span, name=path.name) for file, path in zip(bag.files, bag.file_paths)]
-    compression_mode = "FILE" if bag.file_paths[0].suffix == ".zstd" else ""
+    paths, compression_mode = bag.file_paths, ""
+    if any(path.suffix == ".zstd" for path in paths):
+        paths, compression_mode = [_packed(path) for path in paths], "FILE"
+    spans = [replace(file.span, name=path.name) for file, path in zip(bag.files, paths)]
     first = next((m for file in bag.files for m in file.messages(bag.topics)), None)
     if first is not None and first.data[:1] != b"\0":
         compression_mode = "MESSAGE"
-    storage = bag.files[0].storage
+    old, storage = bag.path / metadata.METADATA_FILE, bag.files[0].storage
+    originals = [_set_aside(old)] if old.exists() else []
     metadata.write_metadata(
         bag.path, storage, spans, bag.topics.values(), bag.details, compression_mode
     )
     return originals
+
+
+def _packed(path: Path) -> Path:
+    """rosbag2 reads only bags with every file packed or none, and a kill leaves the last loose."""
+    if path.suffix == ".zstd":
+        return path
+    packed = path.with_name(f"{path.name}.zstd")
+    if packed.exists():
+        _set_aside(packed)
+    with path.open("rb") as source, packed.open("xb") as target:
+        zstandard.ZstdCompressor().copy_stream(source, target, path.stat().st_size)
+        target.flush()
+        os.fsync(target.fileno())
+    return packed
 
 
 def _set_aside(path: Path) -> Path:
@@ -92,7 +115,8 @@ def _set_aside(path: Path) -> Path:
     return path.rename(next(p for p in map(path.with_name, names) if not p.exists()))
 
 
-def _finish_interrupted_swap(folder: Path) -> None:
+def _finish_interrupted_swap(path: Path) -> None:
+    folder = path if path.is_dir() else path.parent
     for draft in [*folder.glob("*.mcap.part"), *folder.glob("*.db3.part")]:
         target = draft.with_suffix("")
         if not target.exists() and target.with_name(target.name + ORIGINAL_SUFFIX).exists():

@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from vihand.bags.metadata import FileSpan
@@ -12,13 +12,21 @@ from vihand.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-_TABLES = """
-    CREATE TABLE topics(id INTEGER PRIMARY KEY, name TEXT NOT NULL, type TEXT NOT NULL,
-        serialization_format TEXT NOT NULL, offered_qos_profiles TEXT NOT NULL);
+_ROWS = "SELECT id, topic_id, timestamp FROM messages ORDER BY id"
+_DATA = "SELECT data FROM messages WHERE id = ? AND typeof(data) = 'blob'"
+_MESSAGE_TABLE = """
     CREATE TABLE messages(id INTEGER PRIMARY KEY, topic_id INTEGER NOT NULL,
         timestamp INTEGER NOT NULL, data BLOB NOT NULL);
     CREATE INDEX timestamp_idx ON messages (timestamp ASC);
 """
+# rosbag2's other tables, each with its key first. Older releases lack some, or their last columns.
+_OTHER_TABLES = {
+    "topics": "id name type serialization_format offered_qos_profiles type_description_hash",
+    "schema": "schema_version ros_distro",
+    "metadata": "id metadata_version metadata",
+    "message_definitions": "id topic_type encoding encoded_message_definition "
+    "type_description_hash",
+}
 
 
 class SqliteFile:
@@ -33,21 +41,22 @@ class SqliteFile:
             with closing(self._connect()) as database:
                 self._read_topics(database)
                 self.complete = self._count(database) and self._has_every_page(database)
-        except (sqlite3.Error, IndexError) as error:
+        except (sqlite3.Error, IndexError, UnicodeError) as error:
             raise InputError(f"{path} is no readable rosbag2 database: {error}.") from None
         self.topics = list(self._topics.values())
 
     def messages(self, topics: Collection[str]) -> Iterator[RawMessage]:
         names = {id: topic.name for id, topic in self._topics.items() if topic.name in topics}
+        if not (names and self.span.count):
+            return
         with closing(self._connect()) as database:
             # The index may reach past a cut. Sorting without the data keeps memory flat.
-            rows = "SELECT id, topic_id, timestamp FROM messages ORDER BY id LIMIT ?"
-            order = f"SELECT * FROM ({rows}) ORDER BY timestamp, id"
+            order = f"SELECT * FROM ({_ROWS} LIMIT ?) ORDER BY timestamp, id"
             for id, topic_id, log_ns in database.execute(order, (self.span.count,)):
                 if topic_id not in names:
                     continue
                 try:
-                    row = database.execute("SELECT data FROM messages WHERE id = ?", (id,))
+                    row = database.execute(_DATA, (id,))
                     yield RawMessage(names[topic_id], log_ns, row.fetchall()[0][0])
                 except (sqlite3.DatabaseError, IndexError):
                     logger.warning("%s is damaged; message %d is left out.", self.path, id)
@@ -57,11 +66,10 @@ class SqliteFile:
         ids = {topic.name: id for id, topic in self._topics.items()}
         try:
             with closing(sqlite3.connect(target)) as database, database:
-                database.executescript(_TABLES)
-                database.executemany(
-                    "INSERT INTO topics VALUES (?, ?, ?, 'cdr', ?)",
-                    [(id, t.name, t.type, t.qos) for id, t in self._topics.items()],
-                )
+                database.executescript(_MESSAGE_TABLE)
+                with closing(self._connect()) as source:
+                    for table in _OTHER_TABLES:
+                        _copy_table(source, database, table)
                 database.executemany(
                     "INSERT INTO messages VALUES (NULL, ?, ?, ?)",
                     ((ids[topic], log_ns, data) for topic, log_ns, data in self.messages(ids)),
@@ -82,13 +90,16 @@ class SqliteFile:
         for row in rows:
             fields = dict(zip(columns, row))
             qos = fields.get("offered_qos_profiles") or ""
-            self._topics[row[0]] = Topic(row[1], row[2], qos)
+            type_hash = fields.get("type_description_hash") or ""
+            if not all(isinstance(text, str) for text in (*row[1:4], qos, type_hash)):
+                raise sqlite3.DatabaseError("its table of topics is damaged")
+            self._topics[row[0]] = Topic(row[1], row[2], qos, 0, row[3], type_hash)
 
     def _count(self, database: sqlite3.Connection) -> bool:
         """Whether the messages can be read to their end."""
         try:
-            for topic_id, log_ns in database.execute("SELECT topic_id, timestamp FROM messages"):
-                if topic_id not in self._topics:
+            for _, topic_id, log_ns in database.execute(_ROWS):
+                if topic_id not in self._topics or not isinstance(log_ns, int):
                     return False
                 self._topics[topic_id].count += 1
                 self.span.include(log_ns, log_ns)
@@ -101,3 +112,18 @@ class SqliteFile:
             page_count = int.from_bytes(file.read(32)[28:], "big")  # As the file's header has it
         page_bytes = database.execute("PRAGMA page_size").fetchone()[0]
         return page_count * page_bytes <= self.path.stat().st_size
+
+
+def _copy_table(source: sqlite3.Connection, target: sqlite3.Connection, table: str) -> None:
+    """The rows before any damage, and the columns that this release of rosbag2 wrote."""
+    present = [row[1] for row in source.execute(f"PRAGMA table_info({table})")]
+    if not (columns := [name for name in _OTHER_TABLES[table].split() if name in present]):
+        return
+    rows = []
+    with suppress(sqlite3.DatabaseError):
+        for row in source.execute(f"SELECT {', '.join(columns)} FROM {table}"):
+            rows.append(row)
+    target.execute(
+        f"CREATE TABLE {table}({columns[0]} INTEGER PRIMARY KEY, {', '.join(columns[1:])})"
+    )
+    target.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})", rows)

@@ -1,6 +1,7 @@
 """Any rosbag2 bag as serialised messages: MCAP or sqlite3, split, compressed, bare or cut off."""
 
 import logging
+import shutil
 import tempfile
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import zstandard
+from mcap.writer import MCAP0_MAGIC
 
 from vihand.bags import metadata
 from vihand.bags.layout import STORAGE_SUFFIXES as STORAGE_SUFFIXES
@@ -57,6 +59,12 @@ class BagStorage:
         """False if a file was cut off."""
         return all(file.complete for file in self.files)
 
+    @property
+    def listed_names(self) -> list[str]:
+        """The files in metadata.yaml. Old releases put the folder's first name in front."""
+        listed = self.information.get("relative_file_paths")
+        return [Path(n).name for n in listed if type(n) is str] if type(listed) is list else []
+
     def messages(self, topics: Collection[str] | None = None) -> Iterator[RawMessage]:
         """In log time order, with flat memory. Each call starts from the beginning."""
         wanted = set(self.topics if topics is None else topics)
@@ -78,9 +86,7 @@ class BagStorage:
 
     def _find_files(self) -> list[Path]:
         found = {file.name: file for file in self.path.iterdir() if is_storage(file)}
-        listed = self.information.get("relative_file_paths")
-        # Old releases list files with the folder's first name in front.
-        names = [Path(n).name for n in listed if type(n) is str] if type(listed) is list else []
+        names = self.listed_names
         if present := [found[name] for name in names if name in found]:
             for name in sorted(set(names) - set(found)):
                 logger.warning(
@@ -96,12 +102,7 @@ class BagStorage:
     def _open(self, path: Path) -> McapFile | SqliteFile:
         if path.suffix.lower() == ".zstd":
             self._unpacked = self._unpacked or tempfile.TemporaryDirectory(prefix="vihand-")
-            packed, path = path, Path(self._unpacked.name, path.stem)
-            with packed.open("rb") as source, path.open("wb") as target:
-                try:
-                    zstandard.ZstdDecompressor().copy_stream(source, target)
-                except zstandard.ZstdError as error:
-                    raise InputError(f"{packed} cannot be unpacked: {error}.") from None
+            path = _unpack(path, Path(self._unpacked.name))
         return SqliteFile(path) if path.suffix.lower() == ".db3" else McapFile(path)
 
     def _decompressed(self, message: RawMessage) -> bytes:
@@ -111,3 +112,23 @@ class BagStorage:
         except zstandard.ZstdError:
             pass
         raise InputError(f"A message on {message.topic} in {self.path} is damaged or over 1 GiB.")
+
+
+def _unpack(packed: Path, folder: Path) -> Path:
+    path = folder / packed.stem
+    with packed.open("rb") as source:
+        try:
+            reader = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
+            if not (head := reader.read(16)).startswith((MCAP0_MAGIC, b"SQLite format 3")):
+                raise InputError(f"{packed} holds no MCAP or sqlite3 file. Give a rosbag2 bag.")
+            with path.open("wb") as target:
+                target.write(head)
+                shutil.copyfileobj(reader, target)
+        except zstandard.ZstdError as error:
+            raise InputError(f"{packed} cannot be unpacked: {error}.") from None
+        except OSError as error:
+            raise InputError(
+                f"{packed} cannot be unpacked into {folder.parent}: {error.strerror}. "
+                "Set TMPDIR to a folder with more room."
+            ) from None
+    return path

@@ -6,7 +6,7 @@ with a leading zero stay text.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,13 +29,21 @@ class Node:
     depth: int = 0
 
 
-def parse_tree(content: bytes) -> Node:
-    """Raises yaml.YAMLError."""
+def _scalar(text: str) -> Any:
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _FLOAT.fullmatch(text):
+        return float(text)
+    return _WORDS.get(text.lower(), text)
+
+
+def parse_tree(content: bytes, scalar: Callable[[str], Any] = _scalar) -> Node:
+    """`scalar` reads each value that has no quotes. Raises yaml.YAMLError."""
     # OpenCV and OpenVINS start their files with a directive that no other parser accepts.
     content = re.sub(rb"\A(\xef\xbb\xbf)?%YAML:1\.0", b"", content)
     events = yaml.parse(content, yaml.CSafeLoader)
     documents = [
-        _Builder(events).node(next(events), 0)
+        _Builder(events, scalar).node(next(events), 0)
         for event in events
         if isinstance(event, yaml.DocumentStartEvent)
     ]
@@ -46,8 +54,8 @@ def parse_tree(content: bytes) -> Node:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any]) -> None:
-        self._events = events
+    def __init__(self, events: Iterator[Any], scalar: Callable[[str], Any]) -> None:
+        self._events, self._scalar = events, scalar
         self._anchors: dict[str, Node] = {}
         self._values = 0
 
@@ -64,7 +72,7 @@ class _Builder:
         values_before = self._values
         self._admit(line, 1, depth)
         if isinstance(event, yaml.ScalarEvent):
-            node = Node(event.value if event.style else _scalar(event.value), line)
+            node = Node(event.value if event.style else self._scalar(event.value), line)
         elif isinstance(event, yaml.SequenceStartEvent):
             items = list(self._members(depth))
             node = Node([item.value for item in items], line, dict(enumerate(items)))
@@ -104,14 +112,6 @@ class _Builder:
             raise _refusal(line, f"there are over {MAX_VALUES} values, counting those of aliases")
         if depth > MAX_DEPTH:
             raise _refusal(line, f"this is nested over {MAX_DEPTH} levels deep")
-
-
-def _scalar(text: str) -> Any:
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    if _FLOAT.fullmatch(text):
-        return float(text)
-    return _WORDS.get(text.lower(), text)
 
 
 def _refusal(line: int, problem: str) -> yaml.MarkedYAMLError:
