@@ -12,7 +12,7 @@ from vihand.hand.kinematics import Posture, forward
 from vihand.hand.model import SHAPE_COUNT, HandModel, load_hand_model
 from vihand.hand.wearer import Wearer
 from vihand.sim.contact import DIGIT_RADII_M
-from vihand.sim.mesh import Mesh
+from vihand.sim.mesh import Colour, Mesh
 from vihand.sim.outfit import ELBOW_M, Outfit
 
 _SHAPES = 400  # Shaping a hand takes a fifth of a still's time, so shapes are kept.
@@ -28,7 +28,9 @@ class ArmBend(NamedTuple):
 
 
 class Figure:
-    def __init__(self, rng: np.random.Generator, gloved: bool) -> None:
+    def __init__(
+        self, rng: np.random.Generator, gloved: bool, colour: Colour | None = None
+    ) -> None:
         self._person = copy(_person(int(rng.integers(_SHAPES))))
         self.betas = self._person.betas
         # People's bones differ by more than the shape directions reach.
@@ -38,7 +40,7 @@ class Figure:
             bones_m * rng.normal(1, 0.03, (5, 1)) * rng.normal(1, 0.035, 3),
         )
         self.linkage = self.wearer.linkage("right")
-        self._outfit = Outfit(rng, self._person, gloved)
+        self._outfit = Outfit(rng, self._person, gloved, colour)
         self._person.template_m = self._outfit.surface_m
 
     def posture(self, angles_rad: np.ndarray) -> Posture:

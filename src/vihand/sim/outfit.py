@@ -48,11 +48,14 @@ class _Anatomy(NamedTuple):
 class Outfit:
     """`surface_m` is the dressed hand at rest, and `carriers` the joints of all later vertices.
 
-    `seam` pairs the arm's first vertices with the hand's last.
+    `seam` pairs the arm's first vertices with the hand's last. `colour` fixes the hand's own.
     """
 
-    def __init__(self, rng: np.random.Generator, person: HandModel, gloved: bool) -> None:
-        self._rng, self._person, self._skin = rng, person, colours.skin_colour(rng)
+    def __init__(
+        self, rng: np.random.Generator, person: HandModel, gloved: bool, colour: Colour | None
+    ) -> None:
+        self._rng, self._person = rng, person
+        self._skin = colours.skin_colour(rng) if gloved or colour is None else colour
         self._parts: list[Part] = []
         self._carriers: list[np.ndarray] = []
         self._build = rng.uniform(0.8, 1.2)
@@ -66,7 +69,7 @@ class Outfit:
         self.surface_m = person.template_m + _anatomy().normals * rng.uniform(-0.0006, 0.0012)
         self._wrist_m = self.surface_m[_anatomy().wrist_ring]
         if gloved:
-            self._add_glove()
+            self._add_glove(colours.glove_colour(rng) if colour is None else colour)
         else:
             self._add_bare_hand()
         ring = _anatomy().wrist_ring[:0] if gloved else _anatomy().wrist_ring  # A cuff hides it.
@@ -109,8 +112,8 @@ class Outfit:
             ring_m = tube_rings(path_m, np.full(2, 0.0105), 10)
             self._add(loft(ring_m, colours.any_colour(rng), Material(gloss=0.8, is_hand=True)), 13)
 
-    def _add_glove(self) -> None:
-        rng, anatomy, cloth = self._rng, _anatomy(), colours.glove_colour(self._rng)
+    def _add_glove(self, cloth: Colour) -> None:
+        rng, anatomy = self._rng, _anatomy()
         thickness_m = rng.uniform(0.0006, 0.0045)
         folds = np.sin(self.surface_m @ rng.normal(0, (90, 170, 90), (2, 3)).T).sum(
             1, keepdims=True

@@ -11,13 +11,13 @@ from vihand.geometry.transforms import unit
 from vihand.hand.wearer import Wearer
 from vihand.sim.backgrounds import Backgrounds, cast_shadow
 from vihand.sim.figure import ArmBend, Figure
-from vihand.sim.mesh import join, merge
+from vihand.sim.mesh import Colour, join, merge
 from vihand.sim.poses import random_angles
 from vihand.sim.props import random_prop, random_rotation
 from vihand.sim.render import random_lights, render
 from vihand.sim.sensor import photograph
 
-__all__ = ["Backgrounds", "Still", "draw_empty", "draw_still"]
+__all__ = ["Backgrounds", "Likeness", "Still", "draw_empty", "draw_still"]
 
 Framing = Callable[[np.ndarray], np.ndarray]
 
@@ -35,18 +35,32 @@ class Still:
     forearm_rotation: np.ndarray  # (3, 3) in the camera's frame: an ideal "wrist" sensor's axes
 
 
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """What a still is to share with some real hand. The rest is left to chance."""
+
+    colour: Colour | None = None  # Of the skin or the glove
+    R_camera_wrist: np.ndarray | None = None
+    angles_rad: np.ndarray | None = None
+
+
+_ANY_HAND = Likeness()
+
+
 def draw_still(
     rng: np.random.Generator,
     gloved: bool,
     size_px: tuple[int, int],
     framing: Framing,
     backgrounds: Backgrounds,
+    like: Likeness = _ANY_HAND,
 ) -> Still:
     """`framing` takes the joints (21, 2) on the plane z = 1 and gives its map (2, 3) to pixels."""
-    figure = Figure(rng, gloved)
-    angles_rad = random_angles(rng, figure.linkage)
+    figure = Figure(rng, gloved, like.colour)
+    angles_rad = random_angles(rng, figure.linkage) if like.angles_rad is None else like.angles_rad
     posture = figure.posture(angles_rad)
     R, bend = _random_view(rng)
+    R = R if like.R_camera_wrist is None else like.R_camera_wrist
     distance_m = rng.uniform(0.3, 1.0)
     wrist_m = (0, 0, distance_m) - R @ posture.joints_m.mean(axis=0)
     joints_m = posture.joints_m @ R.T + wrist_m

@@ -10,7 +10,7 @@ from vihand.errors import InputError
 from vihand.geometry.camera import project
 from vihand.geometry.transforms import apply, inverse
 from vihand.hand.kinematics import Linkage
-from vihand.rig.schema import Rig
+from vihand.rig.schema import Rig, optical_frame
 from vihand.samples import DEFAULT_CAMERA, Frame
 from vihand.solver.evidence import angle_information
 from vihand.tracking.follower import Follower
@@ -45,10 +45,9 @@ class Cameras:
 
     @property
     def world_frame(self) -> str:
-        if not self._rig.world_frame and any(camera.pose for camera in self._rig.cameras.values()):
-            return "world"
-        first = next(iter(self._placed), DEFAULT_CAMERA)
-        return self._rig.world_frame or f"{first}_color_optical_frame"
+        if self._rig.cameras or self._rig.world_frame:
+            return self._rig.world_frame_id
+        return optical_frame(next(iter(self._placed), DEFAULT_CAMERA))
 
     def look(
         self,

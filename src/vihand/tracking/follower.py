@@ -23,13 +23,13 @@ log = logging.getLogger(__name__)
 
 
 class Follower:
-    def __init__(self, experts: Sequence[Expert], side: str) -> None:
+    def __init__(self, experts: Sequence[Expert], side: str, quiet: bool = False) -> None:
         self._experts, self._side = list(experts), side  # The one in use comes first.
         self._region: Region | None = None
         self._shift_px = (0.0, 0.0)
         self._other_side = 0.0  # A running mean, since one view of a silhouette can mislead
         self._misses = self._followed = 0
-        self._told_of_other_side = False
+        self._told_of_other_side = quiet
 
     @property
     def expert(self) -> Expert:
@@ -62,7 +62,7 @@ class Follower:
         ask = self._followed % _ASKING_PERIOD == 0
         expert, estimate = self._settle(self.expert, rgb, ahead, imu, ask)
         self._other_side += _SIDE_GAIN * (estimate.other_side - self._other_side)
-        if not _credible(estimate, _KEPT_HAND, _KEPT_SIGMA) or self._other_side > _OTHER_SIDE:
+        if not is_still_a_hand(estimate) or self._other_side > _OTHER_SIDE:
             return None
         self._use(expert)
         return estimate
@@ -74,7 +74,7 @@ class Follower:
         for finder, regions in self._candidates(rgb, hint):
             for region in regions:
                 expert, estimate = self._settle(finder, rgb, region, imu, ask=True)
-                if _credible(estimate, _NEW_HAND, _NEW_SIGMA):
+                if is_a_hand(estimate):
                     found.append((expert, estimate))
                     if estimate.other_side < _OWN_SIDE:
                         break
@@ -110,11 +110,11 @@ class Follower:
 
         Only the glove's expert has seen enough of both kinds to tell, so `ask` it now and then.
         """
-        estimate = _centred(expert, rgb, region, imu)
+        estimate = centred(expert, rgb, region, imu)
         other = next(each for each in self._experts if each is not expert)
         unsuited = ask if expert.name == "bare" else estimate.gloved < _BARE
         if unsuited and estimate.hand > _PROMISING:
-            second = _centred(other, rgb, region_around(estimate.points_px), imu)
+            second = centred(other, rgb, region_around(estimate.points_px), imu)
             if second.hand > 0.5 and (other.name == "bare" or second.gloved > _GLOVED):
                 return other, second
         return expert, estimate
@@ -132,11 +132,15 @@ class Follower:
             )
 
 
-def _credible(estimate: Estimate, probability: float, sigma: float) -> bool:
-    return estimate.hand > probability and estimate.sigmas.sum() < 21 * sigma
+def is_a_hand(estimate: Estimate) -> bool:
+    return estimate.hand > _NEW_HAND and estimate.doubt < _NEW_SIGMA
 
 
-def _centred(expert: Expert, rgb: np.ndarray, region: Region, imu: np.ndarray | None) -> Estimate:
+def is_still_a_hand(estimate: Estimate) -> bool:
+    return estimate.hand > _KEPT_HAND and estimate.doubt < _KEPT_SIGMA
+
+
+def centred(expert: Expert, rgb: np.ndarray, region: Region, imu: np.ndarray | None) -> Estimate:
     """Look again until the crop is centred on the hand."""
     for _ in range(_LOOKS):
         estimate = expert.estimate(rgb, region, imu)

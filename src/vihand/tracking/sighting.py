@@ -69,7 +69,7 @@ class Observer:
             estimate.R_crop_wrist,
             angles_rad,
         )
-        return Sighting(frame.stamp_ns, view, pose, information, estimate.sigmas.sum() / 21)
+        return Sighting(frame.stamp_ns, view, pose, information, estimate.doubt)
 
     def _steadied(self, estimate: Estimate) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A digit's five landmarks show whether it moves far more surely than any one value."""

@@ -16,7 +16,7 @@ Count = Annotated[int, Field(ge=1, le=100_000_000)]
 class Source(Section):
     """One kind of example, and its share of each batch."""
 
-    kind: Literal["bare", "gloved", "empty", "poses", "footage", "session", "vihand"]
+    kind: Literal["bare", "gloved", "plain", "empty", "poses", "footage", "session", "vihand"]
     share: float = Field(default=1.0, gt=0)
     count: Count = 10_000  # Examples made; training draws on them again and again
     path: RelativePath | None = None

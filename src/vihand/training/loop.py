@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from vihand.hand.skeleton import ANGLE_COUNT
 from vihand.training.config import TrainingConfig
 from vihand.training.optimiser import Optimiser
 from vihand.vifnet.bundle import PartRecord
-from vihand.vifnet.losses import TERMS, Batch
+from vihand.vifnet.losses import TERMS, Batch, Term
 from vihand.vifnet.modules.finder import Finder
 from vihand.vifnet.modules.hand_head import HandLayer, rotation_from_columns
 from vihand.vifnet.modules.weights import Network
@@ -53,11 +53,20 @@ def predict(network: Network, hand: HandLayer, batch: Batch) -> Batch:
 
 
 class Training:
-    def __init__(self, network: Network, config: TrainingConfig, device: torch.device) -> None:
+    def __init__(
+        self,
+        network: Network,
+        config: TrainingConfig,
+        device: torch.device,
+        more_terms: Mapping[Term, float] | None = None,
+    ) -> None:
+        """`more_terms` join those that the config names, each with its weight."""
         torch.set_flush_denormal(True)  # Dead channels otherwise slow a CPU severalfold.
         self._config, self._device, self._hand = config, device, HandLayer().to(device)
         self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._optimiser = Optimiser(network, _rates(network, config))
+        self._terms = {TERMS[config.network][name]: weight for name, weight in config.loss.items()}
+        self._terms.update(more_terms or {})
         self._step = 0
         self._losses: dict[str, float] = {}
         self._angle_covariance_rad2 = torch.zeros(ANGLE_COUNT, ANGLE_COUNT)
@@ -70,14 +79,17 @@ class Training:
             log.info("Resuming at step %d.", self._step)
         steps = range(self._step, config.steps)
         started_s = saved_s = time.monotonic()
-        self._network.train()
         for batch in DataLoader(batches, None, sampler=steps, num_workers=config.workers):
-            self._learn({name: values.to(self._device) for name, values in batch.items()})
+            self.learn(batch, self._step / config.steps)
             due = time.monotonic() - saved_s > CHECKPOINT_PERIOD_S
             if rank == 0 and (due or self._step in (steps.start + 1, config.steps)):
                 self._save(checkpoint)
                 saved_s = time.monotonic()
                 self._report((saved_s - started_s) / (self._step - steps.start))
+        return self.record()
+
+    def record(self) -> PartRecord:
+        config = self._config
         return PartRecord(
             architecture=config.architecture,
             angle_covariance_rad2=np.round(self._angle_covariance_rad2.tolist(), 6).tolist(),
@@ -85,11 +97,12 @@ class Training:
             final_losses={name: round(value, 5) for name, value in self._losses.items()},
         )
 
-    def _learn(self, batch: Batch) -> None:
-        config = self._config
-        out = predict(self._network, self._hand, batch)
-        terms = {name: TERMS[config.network][name](out, batch) for name in config.loss}
-        total = torch.stack([config.loss[name] * term for name, term in terms.items()]).sum()
+    def learn(self, batch: Batch, progress: float) -> None:
+        """One step. The rates fall as `progress` goes from 0 to 1."""
+        batch = {name: values.to(self._device) for name, values in batch.items()}
+        out = predict(self._network.train(), self._hand, batch)
+        terms = {term.__name__: term(out, batch) for term in self._terms}
+        total = torch.stack([w * x for w, x in zip(self._terms.values(), terms.values())]).sum()
         if not total.isfinite():
             raise VihandError(f"The loss is {total} at step {self._step}. Lower the rates.")
         total.backward()
@@ -98,7 +111,7 @@ class Training:
                 if parameter.grad is not None:
                     parameter.grad = parameter.grad / _world_size()
                     distributed.all_reduce(parameter.grad)
-        self._optimiser.step(self._step, config.steps)
+        self._optimiser.step(self._step, progress)
         self._step += 1
         self._keep_score(terms, out, batch)
 

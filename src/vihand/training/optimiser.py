@@ -23,9 +23,10 @@ class Optimiser:
         self.moments = [(torch.zeros_like(p), torch.zeros_like(p)) for p in self.parameters]
 
     @torch.no_grad()
-    def step(self, number: int, total: int) -> None:
+    def step(self, number: int, progress: float) -> None:
+        """`progress` runs from 0 to 1."""
         nn.utils.clip_grad_norm_(self.parameters, 1.0)
-        warmth = min((number + 1) / _WARM_UP_STEPS, 1, (1 - number / total) / _DECAY_SHARE + 0.01)
+        warmth = min((number + 1) / _WARM_UP_STEPS, 1, (1 - progress) / _DECAY_SHARE + 0.01)
         unbias = (1 - _SQUARES_MOMENTUM ** (number + 1)) ** 0.5 / (1 - _MOMENTUM ** (number + 1))
         for parameter, step, (mean, squares) in zip(self.parameters, self._steps, self.moments):
             if (gradient := parameter.grad) is None:

@@ -28,10 +28,7 @@ Apache License 2.0 (Copyright The MediaPipe Authors). The terms of any data name
 def publish(
     network: Network, record: PartRecord, config: TrainingConfig, base: Bundle, folder: Path
 ) -> None:
-    folder.mkdir(exist_ok=True)
-    for part in base.parts:
-        for suffix in PART_SUFFIXES:
-            shutil.copyfile(base.path(part, suffix), folder / f"{part}{suffix}")
+    copy_bundle(base, folder)
     stem = folder / config.part
     save_network(network, stem)
     stem.with_suffix(".json").write_text(record.model_dump_json() + "\n")
@@ -40,6 +37,14 @@ def publish(
         if key in section:  # Bundles get passed on, and should not spell out their maker's folders.
             section[key] = os.path.relpath(section[key], folder.parent)
     stem.with_suffix(".yaml").write_text(yaml.safe_dump(resolved, sort_keys=False))
+    write_model_card(Bundle(folder))
+
+
+def copy_bundle(bundle: Bundle, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for part in bundle.parts:
+        for suffix in PART_SUFFIXES:
+            shutil.copyfile(bundle.path(part, suffix), folder / f"{part}{suffix}")
     (folder / MANIFEST).write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
     write_model_card(Bundle(folder))
 

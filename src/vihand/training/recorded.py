@@ -5,7 +5,6 @@ Labels choose the crop, with the jitter that a tracker's would have. The IMU win
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from vihand.dataset import provenance
@@ -19,7 +18,7 @@ from vihand.geometry.camera import unproject
 from vihand.geometry.transforms import unit
 from vihand.hand.model import load_hand_model
 from vihand.hand.skeleton import SITE_JOINTS, mirror
-from vihand.samples import SITES
+from vihand.samples import SITES, Frame
 from vihand.training.config import Source
 from vihand.training.examples import Example, Framing, blank_example, landmarks_of, small_mask
 from vihand.vifnet.crop import Region, cut
@@ -78,8 +77,7 @@ def recorded_example(
     R_crop_world = crop_frame(region, view)[0] @ view.T_camera_world[:3, :3]
     joints_m = (label.joints_m - label.joints_m[0]) @ R_crop_world.T * flip
     rotations = R_crop_world @ label.rotations * flip_both
-    to_crop = cv2.invertAffineTransform(region.to_image(left))
-    uv = cv2.transform(take.joints_px(row, camera)[None], to_crop)[0]
+    uv = region.to_crop(take.joints_px(row, camera), left)
     example["landmarks"][:] = landmarks_of(uv, joints_m)
     example["joints_m"][:], example["R_wrist"][:] = joints_m, rotations[0]
     example["angles"][:] = label.angles_rad
@@ -96,7 +94,7 @@ def recorded_example(
     return example
 
 
-def crop_frame(region: Region, view: View) -> tuple[np.ndarray, float]:
+def crop_frame(region: Region, view: View | Frame) -> tuple[np.ndarray, float]:
     """R_crop_camera, and half the region's width on the crop's plane z = 1."""
     points_px = np.array([[0.0, 0, 1], [1, 0, 1]]) @ region.to_image().T
     centre, edge = np.c_[unproject(points_px, view.K, view.distortion), np.ones(2)]

@@ -16,7 +16,7 @@ from vihand.hand.kinematics import forward
 from vihand.hand.model import load_hand_model
 from vihand.hand.skeleton import SITE_JOINTS
 from vihand.sim.poses import random_angles
-from vihand.sim.stills import Backgrounds, draw_empty, draw_still
+from vihand.sim.stills import Backgrounds, Likeness, draw_empty, draw_still
 from vihand.solver.inverse import angles_from_joints
 from vihand.training.config import Source
 from vihand.training.examples import Example, Framing, landmarks_of, roll, small_mask
@@ -26,47 +26,61 @@ Maker = Callable[[np.random.Generator, Example], None]
 
 # Those of scikit-image's pictures that are CC0 or in the public domain, and show no hand.
 _PHOTOS = "astronaut.png brick.png chelsea.png coffee.png coins.png grass.png gravel.png rocket.jpg"
+_PLAIN_HAND = Likeness(colour=np.array([0.88, 0.7, 0.6]))
 
 
 def example_maker(source: Source, framing: Framing) -> Maker:
     if source.kind == "empty":
-        return _draw_empty
+        return lambda rng, example: make_empty(rng, example, stock_backgrounds())
     if source.kind == "poses":
         return _pose_maker(source.path)
     if source.kind == "footage" and source.path:
         return _footage_maker(source.path, framing)
-    return _still_maker(source.kind == "gloved", framing)
+    gloved = source.kind == "gloved"
+    drawing = (
+        (_Blank(), _PLAIN_HAND) if source.kind == "plain" else (stock_backgrounds(), Likeness())
+    )
+    return lambda rng, example: make_still(rng, example, gloved, framing, *drawing)
+
+
+class _Blank(Backgrounds):
+    def draw(self, rng: np.random.Generator, size_px: tuple[int, int], span_m: float) -> np.ndarray:
+        return np.full((*size_px[::-1], 3), rng.integers(256), np.uint8)
 
 
 @cache
-def _backgrounds() -> Backgrounds:
+def stock_backgrounds() -> Backgrounds:
     folder = Path(str(files("skimage"))) / "data"
     return Backgrounds([read_picture(folder / name) for name in _PHOTOS.split()])
 
 
-def _draw_empty(rng: np.random.Generator, example: Example) -> None:
-    example["image"][:] = draw_empty(rng, example["image"].shape[:2], _backgrounds())
+def make_empty(rng: np.random.Generator, example: Example, backgrounds: Backgrounds) -> None:
+    example["image"][:] = draw_empty(rng, example["image"].shape[:2], backgrounds)
     example["verdicts"][0] = example["mask"][:] = 0
 
 
-def _still_maker(gloved: bool, framing: Framing) -> Maker:
-    def make(rng: np.random.Generator, example: Example) -> None:
-        side_px, regions = len(example["image"]), []
+def make_still(
+    rng: np.random.Generator,
+    example: Example,
+    gloved: bool,
+    framing: Framing,
+    backgrounds: Backgrounds,
+    like: Likeness,
+) -> None:
+    side_px, regions = len(example["image"]), []
 
-        def to_pixels(points: np.ndarray) -> np.ndarray:
-            regions.append(framing(rng, points))
-            return cv2.invertAffineTransform(pixels_to_image(regions[0].to_image(), side_px))
+    def to_pixels(points: np.ndarray) -> np.ndarray:
+        regions.append(framing(rng, points))
+        return cv2.invertAffineTransform(pixels_to_image(regions[0].to_image(), side_px))
 
-        still = draw_still(rng, gloved, (side_px, side_px), to_pixels, _backgrounds())
-        R = roll(regions[0].angle_rad)
-        _set_posture(example, still.joints_m @ R.T, R @ still.rotations, R @ still.forearm_rotation)
-        uv = (still.points_px + 0.5) * 2 / side_px - 1
-        example["landmarks"][:] = landmarks_of(uv, example["joints_m"])
-        example["image"][:], example["mask"][:] = still.rgb, small_mask(still.mask)
-        example["angles"][:], example["betas"][:] = still.angles_rad, still.betas
-        example["verdicts"][:] = 1, gloved, 0
-
-    return make
+    still = draw_still(rng, gloved, (side_px, side_px), to_pixels, backgrounds, like)
+    R = roll(regions[0].angle_rad)
+    _set_posture(example, still.joints_m @ R.T, R @ still.rotations, R @ still.forearm_rotation)
+    uv = (still.points_px + 0.5) * 2 / side_px - 1
+    example["landmarks"][:] = landmarks_of(uv, example["joints_m"])
+    example["image"][:], example["mask"][:] = still.rgb, small_mask(still.mask)
+    example["angles"][:], example["betas"][:] = still.angles_rad, still.betas
+    example["verdicts"][:] = 1, gloved, 0
 
 
 def _set_posture(
@@ -117,19 +131,15 @@ def _footage_maker(path: Path, framing: Framing) -> Maker:
             away = unit(rng.normal(size=2)) * region.size_px * rng.uniform(0.7, 1.3)
             x_px, y_px = points.mean(axis=0) + away
             missed = Region(x_px, y_px, region.size_px, rng.uniform(-3, 3))
-            if np.abs(_in_crop(points, missed)).max(axis=1).min() > 1:
+            if np.abs(missed.to_crop(points)).max(axis=1).min() > 1:
                 example["image"][:] = cut(rgb, missed, len(example["image"]))
                 example["verdicts"][0] = 0
                 return
         example["image"][:] = cut(rgb, region, len(example["image"]))
-        example["landmarks"][:, :2] = _in_crop(points, region)
+        example["landmarks"][:, :2] = region.to_crop(points)
         example["verdicts"][:] = 1, 0, 0
 
     return make
-
-
-def _in_crop(points_px: np.ndarray, region: Region) -> np.ndarray:
-    return cv2.transform(points_px[None], cv2.invertAffineTransform(region.to_image()))[0]
 
 
 def _arrays(path: Path, *names: str) -> list[np.ndarray]:

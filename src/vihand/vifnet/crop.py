@@ -27,6 +27,9 @@ class Region(NamedTuple):
         flip = -1 if mirrored else 1
         return np.array([[flip * c, -s, self.x_px], [flip * s, c, self.y_px]])
 
+    def to_crop(self, points_px: np.ndarray, mirrored: bool = False) -> np.ndarray:
+        return cv2.transform(points_px[None], cv2.invertAffineTransform(self.to_image(mirrored)))[0]
+
     def difference(self, other: "Region") -> float:
         """Roughly how far the hand's points lie apart in the two crops, in crop widths."""
         shift = math.hypot(self.x_px - other.x_px, self.y_px - other.y_px) / self.size_px

@@ -13,6 +13,7 @@ from vihand.hand.skeleton import PARENTS
 from vihand.vifnet.modules.hand_head import UNIT_M
 
 Batch = dict[str, Tensor]
+Term = Callable[[Batch, Batch], Tensor]
 INFO_NCE_TEMPERATURE = 0.1
 _HEAT_SIGMA_CELLS = 0.8
 _FOCUS = 2.0
@@ -137,7 +138,7 @@ def anchor_palms(out: Batch, labels: Batch) -> Tensor:
 
 _PARAMETER_TERMS = (joints_3d, joints_2d, parameters, joint_distance)
 _IMAGE_TERMS = (heatmap_agreement, landmarks, depths, slopes, heatmaps, sigmas, mask, verdicts)
-TERMS: dict[str, dict[str, Callable[[Batch, Batch], Tensor]]] = {
+TERMS: dict[str, dict[str, Term]] = {
     network: {term.__name__: term for term in terms}
     for network, terms in {
         "vifnet": _PARAMETER_TERMS + _IMAGE_TERMS,

@@ -32,6 +32,11 @@ class Estimate(NamedTuple):
     other_side: float
 
     @property
+    def doubt(self) -> float:
+        """The mean landmark's expected miss."""
+        return self.sigmas.sum() / 21
+
+    @property
     def points_px(self) -> np.ndarray:
         return cv2.transform(self.landmarks[None, :, :2], self.region.to_image())[0]
 

@@ -55,7 +55,7 @@ def train(
         doubt = (miss.detach() * (-log_sigmas).exp() + log_sigmas).mean()
         verdict = F.binary_cross_entropy_with_logits(output["hand"][:, 0], hands.float())
         (miss.mean() + _SIDE_LOSS_WEIGHT * (doubt + 2 * verdict)).backward()
-        optimiser.step(step, steps)
+        optimiser.step(step, step / steps)
         misses.append(miss.mean().item())
         progress(step + 1, steps)
     out.mkdir(parents=True, exist_ok=True)

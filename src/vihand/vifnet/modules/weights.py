@@ -1,5 +1,6 @@
 """Building a bundle's networks, and writing them as ONNX and as trainable weights."""
 
+import copy
 import io
 import warnings
 from pathlib import Path
@@ -49,7 +50,7 @@ def save_network(network: Network, stem: Path) -> None:
         for name, value in network.state_dict().items()
     }
     stem.with_suffix(".safetensors").write_bytes(safetensors.torch.save(tensors))
-    onnx.save(_halved(_traced(network.cpu().eval())), stem.with_suffix(".onnx"))
+    onnx.save(_halved(_traced(copy.deepcopy(network).cpu().eval())), stem.with_suffix(".onnx"))
 
 
 class _AsTuple(nn.Module):

@@ -1,0 +1,1 @@
+"""SemiHand: fine-tuning the networks on footage that has no labels."""

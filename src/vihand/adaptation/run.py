@@ -1,0 +1,225 @@
+"""From unlabelled footage to a new bundle, within the time given."""
+
+import logging
+import math
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from vihand.adaptation import consistency
+from vihand.adaptation.circles import Circles
+from vihand.adaptation.clips import Clip, pictures_of, read_clip
+from vihand.adaptation.clock import Clock
+from vihand.adaptation.comparison import Comparison, Trial
+from vihand.adaptation.lessons import Lessons
+from vihand.adaptation.method import Method
+from vihand.adaptation.pseudo_labels import label
+from vihand.adaptation.report import write_report
+from vihand.adaptation.scene import Room
+from vihand.adaptation.search import Searcher, glance, kind_of
+from vihand.adaptation.tuning import Tuning, device
+from vihand.dataset import provenance
+from vihand.errors import InputError, check_choice
+from vihand.rig.schema import Rig
+from vihand.samples import SIDES
+from vihand.training.batches import stacked
+from vihand.training.publish import copy_bundle
+from vihand.training.recorded import short_name
+from vihand.vifnet.bundle import Bundle
+from vihand.vifnet.losses import Term
+
+FEWEST_PICTURES, FEWEST_HANDS = 50, 10
+MOST_PICTURES, _PICTURES_PER_MINUTE = 800, 50
+MOST_INPUTS = 50
+_MOST_ROUNDS = 10
+_TRAINING_PER_LABELLING = 5
+_FINDER_SHARE = 0.15  # Of the time for training
+_ROOM_PICTURES, _CIRCLE_EXAMPLES = 24, 150
+_VIEW_WEIGHT, _CROSS_MODAL_WEIGHT, _REGISTRATION_WEIGHT = 1.5, 1.0, 2.0
+
+log = logging.getLogger(__name__)
+
+
+def adapt(
+    inputs: Sequence[Path],
+    out: Path,
+    clock: Clock,
+    base: Bundle,
+    side: str | None = None,
+    rig: Rig | None = None,
+) -> str:
+    """Write the better of the old and the adapted model to `out`. Returns the report's summary."""
+    if out.exists():
+        raise InputError(f"{out} exists already, and is never overwritten. Choose another --out.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as work:
+        run = Adaptation(inputs, clock, base, Path(work), side, rig)
+        started_s = clock.now()
+        old = Trial.of(run.searchers, run.held_out, run.room.photos)
+        bundle = run.learn(clock.end_s - 1.5 * (clock.now() - started_s) - 2 - clock.minutes / 2)
+        new = old if bundle is base else Trial.of(run.searchers, run.held_out, run.room.photos)
+        comparison = Comparison.of(run.held_out, old, new)
+        objection = "there was no time to train one" if bundle is base else comparison.objection
+        copy_bundle(base if objection else bundle, folder := Path(work) / "bundle")
+        summary = write_report(folder, comparison, objection, run.facts())
+        folder.rename(out)
+    return summary
+
+
+class Adaptation:
+    """Reads and labels the footage at once. `work` is a folder for drafts of the bundle."""
+
+    def __init__(
+        self,
+        inputs: Sequence[Path],
+        clock: Clock,
+        base: Bundle,
+        work: Path,
+        side: str | None = None,
+        rig: Rig | None = None,
+        method: Method = Method(),  # noqa: B008
+    ) -> None:
+        self._clock, self._base, self._work, self._method = clock, base, work, method
+        self._rng, self._steps, self._rounds = np.random.default_rng(0), 0, 0
+        self._use(base)
+        clips, gloved = _read(inputs, side, rig, clock), []
+        for clip in clips:
+            clip.side, its_gloved = glance(clip, self.searchers)
+            gloved += its_gloved
+        self._kind = kind_of(gloved)
+        self._clips, self.held_out = map(list, zip(*(clip.split() for clip in clips)))
+        self._label()
+        self.room = self._room()
+
+    def learn(self, until_s: float) -> Bundle:
+        """Rounds of training VIFNet and labelling again, and then the finder. Uses the result."""
+        clock, bundle = self._clock, self._base
+        if until_s - clock.now() < 8:  # Writing a network alone takes a few seconds.
+            return bundle
+        torch.manual_seed(0)
+        lessons = self._lessons()
+        vifnet = Tuning(bundle, f"{self._kind}_vifnet", self._unlabelled_terms(lessons))
+        finder_s = _FINDER_SHARE * (until_s - clock.now())
+        finder_s *= finder_s > 15 and self._finder_misses()
+        span_s = until_s - finder_s - 4 - clock.now()
+        progress = clock.progress(clock.now() + span_s)
+        rounds = min(
+            math.ceil(span_s / (_TRAINING_PER_LABELLING * self._labelling_s)), _MOST_ROUNDS
+        )
+        for self._rounds in range(1, rounds + 1):
+            vifnet.learn(lessons.for_vifnet, progress, self._rounds / rounds)
+            bundle = self._publish(vifnet, self._base)
+            if self._rounds < rounds:
+                self._label()
+                lessons = self._lessons()
+        self._steps = vifnet.steps
+        if finder_s:
+            finder = Tuning(bundle, f"{self._kind}_finder")
+            finder.learn(lessons.for_finder, clock.progress(until_s - 4), 1)
+            bundle = self._publish(finder, bundle)
+        return bundle
+
+    def facts(self) -> dict[str, object]:
+        pictures = pictures_of(self._clips)
+        return {
+            "side": ", ".join(sorted({str(clip.side) for clip in self._clips})),
+            "expert": self._kind,
+            "pictures_kept_aside": len(pictures_of(self.held_out)),
+            "pictures_learned_from": len(pictures),
+            "trusted_pseudo_labels": sum(bool(picture.trusted) for picture in pictures),
+            "rounds": self._rounds,
+            "steps": self._steps,
+        }
+
+    def _label(self) -> None:
+        started_s = self._clock.now()
+        label(self._clips, self.searchers, self._kind, self._method)
+        self._labelling_s = self._clock.now() - started_s + 3  # With the writing of a draft
+        pictures = pictures_of(self._clips)
+        found = sum(picture.label is not None for picture in pictures)
+        if found < FEWEST_HANDS:
+            raise InputError(
+                f"{f'Only {found}' if found else 'None'} of {len(pictures)} pictures showed a hand "
+                f"that the model could find, and adapting needs {FEWEST_HANDS}. Record the open "
+                "hand near the camera for a moment, before a plain background, and then go on."
+            )
+        left_min = max(self._clock.end_s - self._clock.now(), 0) / 60
+        log.info(
+            "The hand is labelled in %d of %d pictures. %.1f min left.",
+            found,
+            len(pictures),
+            left_min,
+        )
+
+    def _room(self) -> Room:
+        trusted = [(x, str(c.side)) for c in self._clips for x in pictures_of([c]) if x.trusted]
+        chosen = trusted[:: math.ceil(len(trusted) / _ROOM_PICTURES)]
+        hands = [
+            [x.label, *self.searchers[side].hands(x.frame.rgb)] for x, side in chosen if x.label
+        ]
+        return Room([picture for picture, _ in chosen], hands)
+
+    def _lessons(self) -> Lessons:
+        architecture = self._base.record(f"{self._kind}_vifnet").architecture
+        gloved = self._kind == "glove"
+        return Lessons(self._rng, self._clips, self.room, gloved, architecture, self._method)
+
+    def _unlabelled_terms(self, lessons: Lessons) -> dict[Term, float]:
+        method, terms = self._method, dict[Term, float]()
+        if method.view_consistency:
+            terms[consistency.view_consistency] = _VIEW_WEIGHT
+        if method.pseudo_labels and method.registration:
+            terms[consistency.registration] = _REGISTRATION_WEIGHT
+        if method.cross_modal_consistency:
+            count = min(_CIRCLE_EXAMPLES, 20 + round(40 * self._clock.minutes))
+            circles, drawn = Circles(), stacked([lessons.simulated() for _ in range(count)])
+            circles.learn(drawn["landmarks"], drawn["mask"], self._clock.after(0.02))
+            terms[circles.to(device()).cross_modal_consistency] = _CROSS_MODAL_WEIGHT
+        return terms
+
+    def _finder_misses(self) -> bool:
+        """Whether it overlooks enough hands to be worth the time. Its VIFNet is not asked."""
+        found = [
+            any(region.difference(x.label.region) < 0.4 for region in expert.find(x.frame.rgb))
+            for clip in self._clips
+            for expert in [self.searchers[str(clip.side)].experts[self._kind]]
+            for x in pictures_of([clip])[::5]
+            if x.label
+        ]
+        return sum(found) < 0.9 * len(found)
+
+    def _publish(self, tuning: Tuning, base: Bundle) -> Bundle:
+        learned_from = [_describe(clip) for clip in self._clips]
+        draft = Path(tempfile.mkdtemp(dir=self._work))
+        bundle = tuning.write(base, draft, learned_from)
+        if (old := self.searchers[SIDES[0]].bundle) is not self._base:
+            shutil.rmtree(old.folder)
+        self._use(bundle)
+        return bundle
+
+    def _use(self, bundle: Bundle) -> None:
+        self.searchers = {side: Searcher(bundle, side) for side in SIDES}
+
+
+def _read(inputs: Sequence[Path], side: str | None, rig: Rig | None, clock: Clock) -> list[Clip]:
+    if side is not None:
+        check_choice("side", side, SIDES)
+    if len(inputs) > MOST_INPUTS:
+        raise InputError(f"Give at most {MOST_INPUTS} inputs, not {len(inputs)}. A few are enough.")
+    limit = min(round(_PICTURES_PER_MINUTE * (clock.minutes + 1)), MOST_PICTURES) // len(inputs)
+    clips = [read_clip(x, side, rig, limit, clock.after(0.1 / len(inputs))) for x in inputs]
+    if (count := len(pictures_of(clips))) < FEWEST_PICTURES:
+        raise InputError(
+            f"The footage is too short: it has {count} pictures, and adapting needs "
+            f"{FEWEST_PICTURES}. Record ten seconds or more of the hand moving."
+        )
+    return [clip for clip in clips if clip.moments]
+
+
+def _describe(clip: Clip) -> str:
+    kind, name = "unlabelled footage", short_name(clip.path)
+    return provenance.describe(kind, name, clip.subject) if clip.subject else f"{kind}: {name}"
