@@ -82,6 +82,7 @@ def test_a_sensor_whose_site_was_taken_has_none():
         ),
         (CAMERA.replace("webcam", "kinect"), "line 3: .*'kinect'.*webcam, realsense"),
         (CAMERA + "  a:\n    driver: ros\n", "line 4: 'a' is already on line 2"),
+        ("version:\xa01\n" + CAMERA, "line 2: .*no-break space"),
         (CAMERA + "\tpose: 1\n", "line 4: .*not tabs"),
         (CAMERA + "    pose: {position_m: [0, 0, 0], quat_xyzw: [0, 0, 0, 0]}\n", "has length 1"),
         (CAMERA + "    pose: {position_m: [nan, 0, 0], quat_xyzw: [0, 0, 0, 1]}\n", "finite"),
@@ -121,6 +122,19 @@ def test_intrinsics_from_ros_and_kalibr_files(data, tmp_path):
         load_intrinsics(chains[0])
     with pytest.raises(InputError, match="neither"):
         load_intrinsics(folder / "kalibr/tum_vi_imu_chain.yaml")
+
+
+def test_intrinsics_as_opencv_stores_them(tmp_path):
+    K = np.array([[600.0, 0, 320], [0, 610, 240], [0, 0, 1]])
+    storage = cv2.FileStorage(str(path := tmp_path / "lens.yaml"), cv2.FILE_STORAGE_WRITE)
+    storage.write("image_width", 640)
+    storage.write("image_height", 480)
+    storage.write("camera_matrix", K)
+    storage.write("distortion_coefficients", np.full((5, 1), 0.01))
+    storage.release()
+    path.write_text("# My webcam\n%YAML:1.0\n" + path.read_text().partition("\n")[2])
+    lens = load_intrinsics(path)
+    assert np.array_equal(lens.K, K) and lens.distortion == (0.01,) * 5
 
 
 def test_a_fisheye_projects_as_opencvs_own_model_does(data):

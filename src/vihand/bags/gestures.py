@@ -4,12 +4,11 @@ import os
 import re
 from itertools import count
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field
 
 from vihand.resources import resource_path
-from vihand.rig.section import Section
+from vihand.rig.section import Document, Section
 from vihand.rig.yaml_file import load_yaml_model
 
 
@@ -18,8 +17,7 @@ class Gesture(Section):
     prompt: str = ""
 
 
-class _GestureFile(Section):
-    version: Literal[1] = 1
+class _GestureFile(Document):
     gestures: list[Gesture] = Field(min_length=1)
 
 

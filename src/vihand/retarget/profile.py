@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from vihand.errors import InputError
 from vihand.resources import resource_path
-from vihand.rig.section import AnyCase, Section
+from vihand.rig.section import AnyCase, Document, Section
 from vihand.rig.yaml_file import RelativePath, load_yaml_model
 
 DEFAULT_ROBOT = "simple"
@@ -102,8 +102,7 @@ class Timing(Section):
     ramp_s: float = Field(default=1.0, gt=0)  # From engaging to full speed
 
 
-class Profile(Section):
-    version: Literal[1] = 1
+class Profile(Document):
     urdf: RelativePath | None = None
     fingertips: Fingertips
     left_fingertips: Fingertips | None = None  # In their place, when the URDF is of a left hand

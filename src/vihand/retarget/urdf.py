@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from vihand.errors import InputError
 from vihand.geometry.transforms import transform, unit
 
-MAX_BYTES, MAX_JOINTS = 16 << 20, 1000
+MAX_BYTES, MAX_TAGS, MAX_JOINTS = 16 << 20, 200_000, 1000
 _MOVING_TYPES = ("revolute", "continuous", "prismatic")
 _RIGID_TYPES = ("fixed", "floating", "planar")  # The last two can only carry the whole hand.
 
@@ -56,7 +56,7 @@ class Urdf:
     def __init__(self, path: Path) -> None:
         self.path = path
         robot = _parse(path)
-        self.links = [link.get("name", "") for link in robot.findall("link")]
+        self.links = dict.fromkeys(link.get("name", "") for link in robot.findall("link"))
         self.joints: dict[str, Joint] = {}
         self._above: dict[str, Joint] = {}
         if len(elements := robot.findall("joint")) > MAX_JOINTS:
@@ -117,8 +117,8 @@ def _parse(path: Path) -> ElementTree.Element:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES} bytes. Is it the right file?")
+    if len(content) > MAX_BYTES or content.count(b"<") > MAX_TAGS:
+        raise InputError(f"{path} has over {MAX_BYTES} bytes or {MAX_TAGS} tags. Is it a URDF?")
     try:
         robot = ElementTree.fromstring(content.lstrip())
     except (ElementTree.ParseError, LookupError, ValueError) as error:

@@ -38,7 +38,7 @@ class Intrinsics(Section):
 
 
 def load_intrinsics(path: Path, camera: str | None = None) -> Intrinsics:
-    """From a ROS camera_info file, or from `camera` of a Kalibr chain."""
+    """From a ROS camera_info file or OpenCV's like it, or from `camera` of a Kalibr chain."""
     file = YamlFile(path)
     keys = list(file.data) if isinstance(file.data, dict) else []
     if "camera_matrix" in keys:

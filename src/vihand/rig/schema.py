@@ -1,14 +1,14 @@
 """What a rig file may say."""
 
 from os import PathLike
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from vihand.geometry.transforms import position_and_quat, transform_from
 from vihand.rig.intrinsics import Intrinsics, load_intrinsics
-from vihand.rig.section import AnyCase, Quaternion, RosName, Section, Side, Site, Vector
+from vihand.rig.section import AnyCase, Document, Quaternion, RosName, Section, Side, Site, Vector
 from vihand.rig.yaml_file import RelativePath, load_yaml_model
 from vihand.samples import DEFAULT_CAMERA
 
@@ -91,23 +91,12 @@ class WearerSize(Section):
     bone_lengths_m: PerDigit
 
 
-class Rig(Section):
-    version: Annotated[Literal[1], BeforeValidator(int)] = 1
+class Rig(Document):
     world_frame: str | None = Field(default=None, pattern=r"^[A-Za-z][\w/-]*$")
     cameras: dict[RosName, Camera] = Field(default={}, max_length=MAX_CAMERAS)
     gloves: dict[Side, Glove] = Field(default={})
     wearer: WearerSize | None = None
     calibrated: dict[str, str] = Field(default={})  # When each step ran, and how well
-
-    @model_validator(mode="before")
-    @classmethod
-    def _check_version_first(cls, data: Any) -> Any:
-        if isinstance(data, dict) and data.get("version") not in (None, 1, "1"):
-            raise ValueError(
-                f"This rig has version {data['version']!r}, and this vihand reads version 1. "
-                "Correct the number, or upgrade vihand."
-            )
-        return data
 
     @property
     def world_frame_id(self) -> str:

@@ -19,6 +19,22 @@ class Section(BaseModel):
         return data
 
 
+class Document(Section):
+    """The whole of a file."""
+
+    version: Annotated[Literal[1], BeforeValidator(int)] = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_version_first(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("version") not in (None, 1, "1"):
+            raise ValueError(
+                f"This file has version {data['version']!r}, and this vihand reads version 1. "
+                "Correct the number, or upgrade vihand."
+            )
+        return data
+
+
 def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 

@@ -14,6 +14,11 @@ from vihand.rig.yaml_tree import parse_tree
 
 MAX_BYTES = 1 << 20
 MAX_REPORTED_MISTAKES = 5
+_HINTS = {  # For what comes along when text is pasted
+    b"\t": "Indent with spaces, not tabs.",
+    b"\xc2\xa0": "Replace the no-break space on or above this line with a plain one.",
+    b"```": "Remove the line with ```.",
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 Keys = tuple[str | int, ...]
@@ -42,7 +47,8 @@ class YamlFile:
             self._root = parse_tree(self.content)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            hint = " Indent with spaces, not tabs." if b"\t" in self._line(line) else ""
+            nearby = b"".join(self.content.splitlines()[max(0, line - 2) : line])
+            hint = "".join(f" {hint}" for sign, hint in _HINTS.items() if sign in nearby)
             problem = " ".join(filter(None, [error.problem, error.context]))
             raise InputError(f"{self.path}, line {line}: {problem}.{hint}") from None
         except yaml.YAMLError:
@@ -74,9 +80,6 @@ class YamlFile:
         if len(content) > MAX_BYTES:
             raise InputError(f"{self.path} is over {MAX_BYTES} bytes. Is it the right file?")
         return content
-
-    def _line(self, line: int) -> bytes:
-        return b"".join(self.content.splitlines()[line - 1 : line])
 
 
 def mistakes(model: type[BaseModel], error: ValidationError) -> Iterator[tuple[Keys, str]]:

@@ -15,6 +15,7 @@ import yaml
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # With every alias written out
 
+_OPENCV_MATRIX = "tag:yaml.org,2002:opencv-matrix"  # A plain mapping, like a matrix of ROS's
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
@@ -40,7 +41,7 @@ def _scalar(text: str) -> Any:
 def parse_tree(content: bytes, scalar: Callable[[str], Any] = _scalar) -> Node:
     """`scalar` reads each value that has no quotes. Raises yaml.YAMLError."""
     # OpenCV and OpenVINS start their files with a directive that no other parser accepts.
-    content = re.sub(rb"\A(\xef\xbb\xbf)?%YAML:1\.0", b"", content)
+    content = re.sub(rb"(?m)^(\xef\xbb\xbf)?%YAML:1\.0", b"", content, count=1)
     events = yaml.parse(content, yaml.CSafeLoader)
     documents = [
         _Builder(events, scalar).node(next(events), 0)
@@ -67,7 +68,7 @@ class _Builder:
             node = self._anchors[event.anchor]
             self._admit(line, node.size, depth + node.depth)
             return Node(node.value, line, node.children, node.size, node.depth)
-        if event.tag is not None:
+        if event.tag not in (None, _OPENCV_MATRIX):
             raise _refusal(line, f"the tag {event.tag} is not allowed; write a plain value")
         values_before = self._values
         self._admit(line, 1, depth)
