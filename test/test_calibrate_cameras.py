@@ -79,6 +79,17 @@ def test_from_a_bag_it_finds_lenses_and_poses_and_keeps_the_world(tmp_path):
     assert rig.cameras["b"].pose.position_m == (1, 2, 3) and "# Measured" in path.read_text()
 
 
+def test_every_photo_in_a_folder_is_used(tmp_path):
+    (folder := tmp_path / "mes clichés").mkdir()
+    for index, pose in enumerate(board_poses(12)):
+        cv2.imencode(".jpg", photograph(pose))[1].tofile(folder / f"IMG_{index}.JPG")
+    assert "12 views" in calibrate("cameras", folder, "--rig", tmp_path / "rig.yaml")
+    lens = load_rig(tmp_path / "rig.yaml").cameras["camera"].intrinsics
+    np.testing.assert_allclose(lens.K, K, atol=4)
+    with pytest.raises(InputError, match="one folder of pictures"):
+        calibrate("cameras", *folder.iterdir(), "--rig", tmp_path / "other.yaml")
+
+
 def test_live_it_places_cameras_and_keeps_their_known_lenses(tmp_path):
     bag = write_bag(tmp_path / "bag", K, 10**9 // 4)
     camera = f"{{driver: demo, options: {{bag: {bag}}}}}"

@@ -17,7 +17,7 @@ from vihand.errors import InputError
 from vihand.hand.skeleton import SITE_JOINTS, WRIST
 
 JOINTS = {"wrist": WRIST} | SITE_JOINTS  # Cameras do not see the forearm, which follows the palm.
-MIN_FRAMES, MAX_FRAMES = 90, 3000
+MIN_FRAMES = 90
 MAX_OFFSET_S = 2.0
 CAMERA_ERROR_RAD = np.radians(15)  # Larger disagreements count for less and less.
 MIN_TURN_RAD = np.radians(2)  # The standard deviation of a sensor's second axis of turning
@@ -53,13 +53,13 @@ class Match:
                 "needed. Keep it in view and well lit, and check --side."
             )
         self._glove = glove
-        times_s = (seen.stamps_ns[:MAX_FRAMES] - glove.start_ns) / 1e9
-        self._offset_s = _rough_offset_s(glove, times_s, seen.rotations[:MAX_FRAMES])
+        times_s = (seen.stamps_ns - glove.start_ns) / 1e9
+        self._offset_s = _rough_offset_s(glove, times_s, seen.rotations)
         times_s = times_s - self._offset_s
         kept = np.all([glove.covers(times_s + s).all(axis=1) for s in (-0.06, 0, 0.06)], axis=0)
         if kept.sum() < MIN_FRAMES:
             raise InputError("A sensor was silent for most of the take. Try `vihand doctor`.")
-        self._times_s, self._joints = times_s[kept], seen.rotations[:MAX_FRAMES][kept]
+        self._times_s, self._joints = times_s[kept], seen.rotations[kept]
         self._readings = glove.rotations(self._times_s)
 
     def clock(self) -> ClockOffset:

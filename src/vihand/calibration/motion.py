@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from vihand.samples import SITES, Frame, ImuSample
 MAX_GAP_S = 0.25
 MAX_TAKE_S = 1800
 MIN_SAMPLES = 20
+MAX_FRAMES = 3000  # With the hand in view
 STEP_S = 0.02
 RATE_SPAN_S = 0.08  # Long enough to outlast uneven stamps
 
@@ -84,7 +86,8 @@ class SeenMotion(NamedTuple):
     def tracked(cls, track: Track, moments: Iterable[list[Frame]]) -> "SeenMotion":
         """Each moment is tracked twice, or the crop cut from the one before would skew its time."""
         poses = (track(frames) and track(frames) for frames in moments)
-        rows = sorted({pose.stamp_ns: pose.rotations for pose in poses if pose}.items())
+        found = islice(filter(None, poses), MAX_FRAMES)
+        rows = sorted({pose.stamp_ns: pose.rotations for pose in found}.items())
         return cls(np.array([row[0] for row in rows]), np.array([row[1] for row in rows]))
 
 

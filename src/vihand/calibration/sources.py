@@ -9,17 +9,19 @@ from pathlib import Path
 from vihand.bags.layout import is_bag
 from vihand.bags.messages import frame_with
 from vihand.bags.reader import BagReader, Shot
-from vihand.bags.video import read_images
+from vihand.bags.video import PICTURE_SUFFIXES, count_images, read_images
 from vihand.devices.background import reading
 from vihand.devices.reconnect import Reconnecting
 from vihand.devices.registry import camera_driver
 from vihand.errors import InputError, check_choice
-from vihand.rig.schema import Camera, Rig
+from vihand.rig.schema import MAX_CAMERAS, Camera, Rig
 from vihand.samples import DEFAULT_CAMERA, Frame
 
 MATCH_NS = 25_000_000  # Free-running cameras at 30 Hz are up to 17 ms apart.
 LIVE_PERIOD_S = 0.2
 LIVE_FRAMES_KEPT = 6
+MAX_PHOTOS = 200  # A folder with more pictures holds a video's frames.
+PHOTO_PERIOD_NS = 10**9  # So far apart that each is looked at, and no motion is seen between them
 
 Moments = Generator[list[Frame], None, None]
 
@@ -34,6 +36,8 @@ def recorded(paths: Sequence[Path], rig: Rig | None) -> tuple[Rig, Moments]:
         return rig, (shot.frames for shot in bag.shots() if isinstance(shot, Shot))
     names = _camera_names(paths, rig)
     videos = {name: read_images(path) for name, path in zip(names, paths)}
+    if all(path.is_dir() and (count_images(path) or 0) <= MAX_PHOTOS for path in paths):
+        videos = {name: _as_photos(images) for name, images in videos.items()}
     rig = rig or Rig(
         cameras={
             name: Camera(driver="video", options={"file": str(path.absolute())})
@@ -60,6 +64,10 @@ def _latest_moment(recent: list[list[Frame]]) -> list[Frame]:
     return [frame for frame in nearest if abs(frame.stamp_ns - stamp_ns) <= MATCH_NS]
 
 
+def _as_photos(images: Iterable) -> Iterator:
+    return ((index * PHOTO_PERIOD_NS, rgb) for index, (_, rgb) in enumerate(images))
+
+
 def _frames(name: str, camera: Camera, images: Iterable) -> Iterator[Frame]:
     return (frame_with(camera.intrinsics, name, stamp_ns, rgb) for stamp_ns, rgb in images)
 
@@ -81,9 +89,13 @@ def _in_step(videos: list[Iterator[Frame]]) -> Moments:
 
 def _camera_names(paths: Sequence[Path], rig: Rig | None) -> list[str]:
     """Files are named after their cameras: with several, order alone is too easily wrong."""
+    if len(paths) > MAX_CAMERAS or any(path.suffix.lower() in PICTURE_SUFFIXES for path in paths):
+        raise InputError(
+            f"Give one video, or one folder of pictures, for each of up to {MAX_CAMERAS} cameras."
+        )
     if len(paths) == 1 and (rig is None or len(rig.cameras) == 1):
         return list(rig.cameras) if rig else [DEFAULT_CAMERA]
-    names = [re.sub(r"[^A-Za-z0-9]+", "_", path.stem).strip("_")[:50] for path in paths]
+    names = [re.sub(r"[^A-Za-z0-9]+", "_", path.stem)[:50].strip("_") for path in paths]
     names = [name if name[:1].isalpha() else f"{DEFAULT_CAMERA}{name}" for name in names]
     if len(set(names)) < len(names) or (rig and not set(names) <= set(rig.cameras)):
         wanted = f": {', '.join(rig.cameras)}" if rig else ""

@@ -43,7 +43,9 @@ class Take:
         from vihand.tracking.tracker import Tracker
 
         tracker = Tracker(self.side, rig=self.rig)
-        return SeenMotion.tracked(tracker.track, self.moments)
+        seen = SeenMotion.tracked(tracker.track, self.moments)
+        self.moments = iter(())  # The take ends here, if it is longer than is of use.
+        return seen
 
 
 @contextmanager

@@ -60,7 +60,8 @@ def _is_session(path: Path) -> bool:
 def _from_images(path: Path, side: str, rig: Rig) -> Footage:
     from vihand.bags import video
 
-    cameras = rig.cameras or {DEFAULT_CAMERA: Camera(driver="video")}
+    own = Camera(driver="video", options={"file": str(path.absolute())})
+    cameras = rig.cameras or {DEFAULT_CAMERA: own}
     name = next(iter(cameras)) if len(cameras) == 1 else path.stem
     if name not in cameras:
         raise InputError(
