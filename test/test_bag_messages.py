@@ -68,7 +68,10 @@ def test_rclpy_reads_what_is_serialised_and_its_messages_convert_without_a_copy(
     color = from_cdr(bytes(serialize.color_image(original)), types.Image)
     info = from_cdr(bytes(serialize.camera_info(original)), types.CameraInfo)
     depth = from_cdr(bytes(serialize.depth_image(original)), types.Image)
-    result = messages.frame_from("camera", color, info, depth)
+    pixels = messages.rgb_from(color), messages.depth_from(depth)
+    result = messages.frame_with(
+        messages.intrinsics_from(info), "a", messages.stamp_ns(color), *pixels
+    )
     assert isinstance(color.data, array.array)
     assert np.shares_memory(result.rgb, np.frombuffer(color.data, np.uint8))
     assert result.stamp_ns == original.stamp_ns == header_stamp_ns(serialize.color_image(original))

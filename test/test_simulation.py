@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,8 +5,10 @@ import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
 from scipy.spatial.transform import Rotation
+from typer.testing import CliRunner
 
 from vihand.bags.reader import BagReader
+from vihand.cli.main import build_app
 from vihand.errors import InputError
 from vihand.geometry.camera import project
 from vihand.geometry.transforms import apply, inverse
@@ -102,7 +102,7 @@ def test_the_board_hides_the_share_asked_for():
 def test_the_command_writes_a_bag_whose_depth_shows_its_truth(tmp_path, side):
     bag = tmp_path / "take"
     arguments = f"--seconds 0.1 --cameras 5 --seed 3 --bare --side {side} --out".split()
-    subprocess.run([sys.executable, "-m", "vihand", "simulate", *arguments, bag], check=True)
+    assert not CliRunner().invoke(build_app(), ["simulate", *arguments, str(bag)]).exit_code
     with AnyReader([bag]) as reader:
         counts = {connection.topic: connection.msgcount for connection in reader.connections}
     assert counts["/tf_static"] == 1 and counts[f"/glove/{side}/wrist/imu"] == 10

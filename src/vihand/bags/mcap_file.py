@@ -90,7 +90,7 @@ class McapFile:
     def copy_readable(self, target: Path) -> None:
         """Write everything that can be read as a complete, indexed file."""
         with target.open("wb") as stream:
-            writer = Writer(stream, compression=CompressionType.ZSTD)
+            writer = Writer(stream, compression=self._compression())
             writer.start(self._profile)
             for record in self._metadata:
                 writer.add_metadata(record.name, record.metadata)
@@ -109,6 +109,14 @@ class McapFile:
             for a in self._attachments():
                 writer.add_attachment(a.create_time, a.log_time, a.name, a.media_type, a.data)
             writer.finish()
+
+    def _compression(self) -> CompressionType:
+        """For a copy. Packing takes most of its time, so an unpacked file stays so."""
+        chunk = next((block for block in self._blocks if block.is_chunk), None)
+        with self.path.open("rb") as file, suppress(*_DAMAGE):
+            if chunk and Chunk.read(_body_at(file, chunk.offset)).compression:
+                return CompressionType.ZSTD
+        return CompressionType.NONE
 
     def _attachments(self) -> Iterator[Attachment]:
         with self.path.open("rb") as file:

@@ -173,17 +173,6 @@ def frame_with(
     return Frame(stamp_ns, rgb, K, depth, camera, np.array(intrinsics.distortion))
 
 
-def frame_from(camera: str, color: Any, info: Any = None, depth: Any = None) -> Frame:
-    """From a colour image, its CameraInfo and its aligned depth image. See `frame_with`."""
-    return frame_with(
-        None if info is None else intrinsics_from(info),
-        camera,
-        stamp_ns(color),
-        rgb_from(color),
-        None if depth is None else depth_from(depth),
-    )
-
-
 def has_orientation(imu: Any) -> bool:
     """A covariance that starts with -1 marks a field as absent; some drivers just leave zeros."""
     return bool(imu.orientation_covariance[0] != -1 and any(xyzw(imu.orientation)))

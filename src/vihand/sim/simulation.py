@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -132,10 +132,16 @@ class Simulation:
         )
         return stamped
 
-    def write_bag(self, path: str | Path, jpeg_quality: int | None = None) -> None:
-        s = self.scenario
+    def write_bag(
+        self,
+        path: str | Path,
+        jpeg_quality: int | None = None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> None:
+        s, done = self.scenario, 0
         details = {"subject": f"simulated_{s.seed}", "gesture": s.gesture}
-        with BagWriter(path, details=details, jpeg_quality=jpeg_quality) as bag:
+        is_small = jpeg_quality is not None  # Packing raw frames takes longer than drawing them.
+        with BagWriter(path, None, details, jpeg_quality, compress=is_small) as bag:
             np.savez_compressed(
                 bag.path / "truth.npz",
                 version=TRUTH_VERSION,
@@ -153,6 +159,7 @@ class Simulation:
                 else:
                     for frame in sample:
                         bag.add_frame(frame)
+                    progress(done := done + 1, len(self.frame_stamps_ns))
 
     def _rng(self, *purpose: int) -> np.random.Generator:
         """Separate streams, so that changing one setting leaves the rest of the take alone."""

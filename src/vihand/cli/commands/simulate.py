@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from vihand.cli.progress import progress_bar
+
 
 def command(
     out: Annotated[Path, Option(help="The new bag's folder.")],
@@ -30,10 +32,11 @@ def command(
 
     faults = ImuFaults(drift, mounting, clock_offset)
     scenario = Scenario(
-        seconds, seed, cameras, side, gloved, gesture, width, height, depth, hidden, faults
+        seconds, seed, cameras, side.lower(), gloved, gesture, width, height, depth, hidden, faults
     )
-    simulation = Simulation(scenario)
-    simulation.write_bag(out, jpeg)
+    with progress_bar("Simulating") as progress:
+        simulation = Simulation(scenario)
+        simulation.write_bag(out, jpeg, progress)
     typer.echo(
         f"Wrote {out}: {len(simulation.frame_stamps_ns)} simulated frames per camera, seven IMUs, "
         f"and the truth in {out / 'truth.npz'}."
