@@ -6,6 +6,7 @@ VIDEO is scaled to 1080p H.264 first. PYTHON is an interpreter that has mediapip
 """
 
 import argparse
+import re
 import resource
 import subprocess
 import sys
@@ -27,6 +28,7 @@ print("Found a hand in", found, "frames.")
 
 
 def write_1080p(source, target):
+    """Returns the number of frames."""
     with av.open(source) as original, av.open(target, "w") as copy:
         stream = copy.add_stream("libx264", 30, options={"preset": "veryfast"})
         stream.width, stream.height = 1920, 1080
@@ -34,14 +36,33 @@ def write_1080p(source, target):
             frame.pts, frame.time_base = index, Fraction(1, 30)
             copy.mux(stream.encode(frame))
         copy.mux(stream.encode())
+    return index + 1
 
 
 def timed(command):
-    """Wall and CPU seconds, and what the command printed."""
+    """Wall and CPU seconds, and the number of frames in which the command found a hand."""
     cpu_s, wall_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.monotonic()
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_s
-    return time.monotonic() - wall_s, cpu_s, output.strip()
+    return time.monotonic() - wall_s, cpu_s, int(re.search(r"hand in (\d+)", output)[1])
+
+
+def figures(source, mediapipe_python, runs=3):
+    """The two take turns, and the quickest run of each counts."""
+    with tempfile.TemporaryDirectory() as folder:
+        video, out = str(Path(folder, "1080p.mp4")), str(Path(folder, "poses.npz"))
+        result = {"frames": write_1080p(str(source), video)}
+        commands = {
+            "vihand": [sys.executable, "-m", "vihand", "track", video, "--out", out],
+            "mediapipe": [str(mediapipe_python), "-c", MEDIAPIPE_LOOP, video],
+        }
+        rounds = [[timed(command) for command in commands.values()] for _ in range(runs)]
+    for name, (wall_s, cpu_s, found) in zip(commands, map(min, zip(*rounds))):
+        result |= {f"{name}_s": wall_s, f"{name}_cpu_s": cpu_s, f"{name}_found": found}
+    return result | {
+        "speedup": result["mediapipe_s"] / result["vihand_s"],
+        "cpu_speedup": result["mediapipe_cpu_s"] / result["vihand_cpu_s"],
+    }
 
 
 def main():
@@ -50,18 +71,8 @@ def main():
     parser.add_argument("--mediapipe", required=True)
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        video, out = str(Path(folder, "1080p.mp4")), str(Path(folder, "poses.npz"))
-        write_1080p(arguments.video, video)
-        commands = {
-            "vihand": [sys.executable, "-m", "vihand", "track", video, "--out", out],
-            "MediaPipe": [arguments.mediapipe, "-c", MEDIAPIPE_LOOP, video],
-        }
-        runs = [[timed(command) for command in commands.values()] for _ in range(arguments.runs)]
-    ours, theirs = map(min, zip(*runs))
-    for name, (wall_s, cpu_s, output) in zip(commands, (ours, theirs)):
-        print(f"{name}: {wall_s:.1f} s, {cpu_s:.1f} s of CPU. {output}")
-    print(f"Speed-up: {theirs[0] / ours[0]:.2f}× in time, {theirs[1] / ours[1]:.2f}× in CPU time")
+    for name, value in figures(arguments.video, arguments.mediapipe, arguments.runs).items():
+        print(f"{name}: {round(value, 2)}")
 
 
 if __name__ == "__main__":
