@@ -113,6 +113,11 @@ def test_losses_distortion_silence_and_restart(plug, monkeypatch):
     camera.number += 3
     next_frame(driver, camera.expose)
     assert driver.lost >= 3
+    set_up, camera.number = [], 0  # As after unplugging it
+    monkeypatch.setattr(realsense, "_steady_rate_and_host_time", set_up.append)
+    for _ in range(3):
+        next_frame(driver, camera.expose)
+    assert set_up[0].get_info(rs.camera_info.serial_number) == "7"
     monkeypatch.setattr(realsense, "SILENCE_S", 0.01)
     with pytest.raises(DeviceError, match="sends no images"):
         next_frame(driver)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -177,10 +178,11 @@ def test_a_node_that_will_not_stop_is_killed(tmp_path, caplog):
 def test_rviz_shows_the_rigs_frame_and_camera(bag, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda name: name)
     rviz = GRAPHS["replay"].nodes({"bag": bag, "rviz": "true"})[-1]
-    config = yaml.safe_load(resource_path("config/vihand.rviz").read_text())
+    config = yaml.safe_load(Path(rviz.command[2]).read_text())
     displays = config["Visualization Manager"]["Displays"]
     topics = {display["Topic"]["Value"] for display in displays if "Topic" in display}
     assert rviz.command[-2:] == ["-f", "table"]
+    assert config["Visualization Manager"]["Views"]["Current"]["Target Frame"] == "left_wrist"
     assert {rviz.remappings.get(topic, topic) for topic in topics} == {
         "/vihand/right/mesh",
         "/vihand/left/mesh",

@@ -4,7 +4,8 @@ import pytest
 from vihand.samples import SITES
 from vihand.sync.health import HealthCheck
 from vihand.sync.stream import Fault
-from vihand.sync.synchroniser import GloveRound, Moment, Reading, Restart, Synchroniser
+from vihand.sync.synchroniser import GloveRound, Moment, Reading, Restart, Synchroniser, View
+from vihand.sync.view_budget import ViewBudget
 
 MS = 1_000_000
 START = 100_000 * MS
@@ -145,3 +146,23 @@ def test_a_slow_caller_gets_the_newest_moment_and_every_imu_sample():
     assert len(only(Reading, out)) == 7 * 330
     assert len(only(GloveRound, out)) <= 4
     assert sync.color["a"].faults[Fault.SKIPPED] == 99
+
+
+def test_views_are_left_out_only_while_the_machine_is_too_slow():
+    views = [View(camera, None, None) for camera in "abcde"]
+    budget = ViewBudget("abcde")
+
+    def second(view_ms, seeing="abcde", present=views):
+        """The cameras of each of a second's moments."""
+        used = []
+        for _ in range(30):
+            used.append(chosen := "".join(view.camera for view in budget.choose(present)))
+            budget.note(len(chosen), len(chosen) * view_ms / 1e3, bool({*chosen} & {*seeing}))
+        budget.review(30)
+        return used
+
+    assert {*second(3), *second(7)} == {"abcde"}
+    assert {*second(7), *second(7)} == {"abc"}
+    assert set(second(7, present=views[1:])) == {"bcd"}
+    assert second(7, seeing="e") == ["abc"] + ["ade"] * 29
+    assert [len(second(ms)[0]) for ms in (99, 99, 3, 3, 3, 3, 3)] == [3, 2, 2, 3, 4, 5, 5]

@@ -167,7 +167,7 @@ class DemoGlove(GloveDriver):
         filters = {t: OrientationFilter(site) for t, site in loop.imu_topics(self.side).items()}
 
         def make(shift_ns: int, batch: list[RawMessage]) -> list[ImuSample]:
-            read = [filters[message.topic].from_message(loop.decode(message)) for message in batch]
+            read = [filters[message.topic].from_message(message.data) for message in batch]
             samples = [sample for sample in read if sample]
             for sample in samples:
                 sample.stamp_ns += shift_ns

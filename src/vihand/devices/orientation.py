@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from vqf import VQF
 
-from vihand.bags import messages
+from vihand.devices.imu_wire import read_imu
+from vihand.devices.parsed import parsed_sample
 from vihand.errors import InputError
 from vihand.samples import ImuSample, checked_array
 
@@ -29,6 +30,7 @@ class OrientationFilter:
         self._waiting: list[tuple[int, np.ndarray, np.ndarray]] = []
         self._step_ns = 0.0
         self._last_stamp_ns = 0
+        self._has_own_orientation = False
 
     def update(self, stamp_ns: int, accel: Any, gyro: Any) -> ImuSample | None:
         """From m/s² and rad/s. None for the first quarter second, which measures the rate.
@@ -43,14 +45,20 @@ class OrientationFilter:
         elif not self._start(reading):
             return None
         w, x, y, z = self._vqf.getQuat6D().tolist()
-        return ImuSample(self.site, stamp_ns, np.array((x, y, z, w)), *reading[1:])
+        return parsed_sample(self.site, stamp_ns, (x, y, z, w), accel, gyro)
 
-    def from_message(self, imu: Any) -> ImuSample | None:
-        """From a sensor_msgs/Imu, whose own orientation is used where it has one."""
-        if messages.has_orientation(imu) or imu.angular_velocity_covariance[0] == -1:
-            return messages.imu_from(self.site, imu)
-        accel, gyro = messages.xyz(imu.linear_acceleration), messages.xyz(imu.angular_velocity)
-        return self.update(messages.stamp_ns(imu), accel, gyro)
+    def from_message(self, data: bytes) -> ImuSample | None:
+        """From a serialised sensor_msgs/Imu, whose own orientation is used where it has one."""
+        stamp_ns, quat_xyzw, accel, gyro = read_imu(data)
+        if quat_xyzw is not None:
+            self._has_own_orientation = True
+            return parsed_sample(self.site, stamp_ns, quat_xyzw, accel, gyro)
+        if gyro is None or self._has_own_orientation:  # The filter's heading would differ.
+            raise InputError(
+                f"The {self.site} sensor's Imu message has no orientation. Switch on its "
+                "orientation output, or its angular rate from the start."
+            )
+        return self.update(stamp_ns, accel, gyro)
 
     def _start(self, reading: tuple[int, np.ndarray, np.ndarray]) -> bool:
         waiting = self._waiting

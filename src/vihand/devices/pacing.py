@@ -2,7 +2,7 @@
 
 import time
 
-READ_PERIOD_S = 0.002
+READ_PERIOD_S = 0.004  # Just under a round of the sensors at 200 Hz
 
 
 def wait_until(stamp_ns: int, timeout_s: float) -> bool:

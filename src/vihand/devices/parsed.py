@@ -20,7 +20,7 @@ def parsed_sample(
     x, y, z, w = quat_xyzw
     norm, motion = math.hypot(x, y, z, w), (*accel, *(() if gyro is None else gyro))
     if norm < 1e-6 or not math.isfinite(sum(motion, norm)):
-        raise InputError(f"The {site} sensor sent no orientation, or a number that is not finite.")
+        raise InputError(f"The {site} sensor sent a zero orientation, NaN or infinity.")
     values = np.array((x / norm, y / norm, z / norm, w / norm, *motion), float)
     sample = object.__new__(ImuSample)
     sample.site, sample.stamp_ns = site, stamp_ns

@@ -110,8 +110,11 @@ class RealSense(CameraDriver):
         previous, self._frame_number = self._frame_number, color.get_frame_number()
         if previous == self._frame_number:  # The SDK repeats colour when only depth is new.
             return []
-        if previous is not None:
-            self.lost += max(0, self._frame_number - previous - 1)
+        if previous is not None and previous < self._frame_number:
+            self.lost += self._frame_number - previous - 1
+        elif previous is not None and not self.options.recording:
+            # The SDK restarts a camera that was plugged in again, with the factory's settings.
+            _steady_rate_and_host_time(self._pipeline.get_active_profile().get_device())
         depth_mm = None
         if self.options.depth and _of_one_moment(color, frames.get_depth_frame()):
             depth = self._align.process(frames).get_depth_frame()

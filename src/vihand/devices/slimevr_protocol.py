@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from vihand.devices.parsed import parsed_sample
 from vihand.samples import GRAVITY_M_S2, ImuSample
 
 ALIVE, HANDSHAKE, ACCELERATION, ERROR, SENSOR_INFO, ROTATION = 0, 3, 4, 14, 15, 17
@@ -32,7 +33,7 @@ class Sensor:
         x, y, z, w = quat_xyzw
         up = 2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)
         accel = [motion + GRAVITY_M_S2 * part for motion, part in zip(self.motion, up)]
-        return ImuSample(site, self.stamp_ns, quat_xyzw, accel)  # type: ignore[arg-type]
+        return parsed_sample(site, self.stamp_ns, quat_xyzw, accel, None)
 
 
 class Session:

@@ -17,6 +17,10 @@ ACCELERATION, ANGULAR_RATE, ANGLES, QUATERNION = 0x51, 0x52, 0x53, 0x59
 FACTORY_BAUD = 9600
 
 _VALUES = struct.Struct("<2x4hx")
+_FULL_SCALE = 32768
+_M_S2, _RAD_S, _RAD = (
+    top / _FULL_SCALE for top in (16 * GRAVITY_M_S2, math.radians(2000), math.pi)
+)
 _UNLOCK = bytes.fromhex("FFAA6988B5")
 _SET_115200_BAUD = bytes.fromhex("FFAA040600")
 _SETTINGS = (
@@ -34,8 +38,8 @@ class WitMotionParser(Parser):
     def __init__(self, site: str) -> None:
         super().__init__()
         self._site = site
-        self._accel: list[float] | None = None
-        self._gyro: list[float] | None = None
+        self._accel: tuple[float, ...] | None = None
+        self._gyro: tuple[float, ...] | None = None
         self._expects_quaternion = False
         self._previous_kind = 0
 
@@ -46,21 +50,21 @@ class WitMotionParser(Parser):
         kind = frame[1]
         if not 0x50 <= kind <= 0x5F or sum(frame[:-1]) & 0xFF != frame[-1]:
             return None
-        values = [value / 32768 for value in _VALUES.unpack(frame)]
-        if kind == QUATERNION and abs(math.hypot(*values) - 1) > 0.01:
+        a, b, c, d = _VALUES.unpack(frame)
+        if kind == QUATERNION and abs(math.hypot(a, b, c, d) / _FULL_SCALE - 1) > 0.01:
             return None  # One byte of checksum lets some noise through.
         if kind == ACCELERATION:
             if self._accel:  # The orientation that belonged to it never came.
                 self.lost += 1
                 self._expects_quaternion = False
-            self._accel, self._gyro = [16 * GRAVITY_M_S2 * value for value in values[:3]], None
+            self._accel, self._gyro = (a * _M_S2, b * _M_S2, c * _M_S2), None
         elif kind == ANGULAR_RATE:
-            self._gyro = [math.radians(2000) * value for value in values[:3]]
+            self._gyro = a * _RAD_S, b * _RAD_S, c * _RAD_S
         elif kind == ANGLES and not self._expects_quaternion:
-            return self._complete(kind, quat_from_zyx(*(math.pi * v for v in values[2::-1])))
+            return self._complete(kind, quat_from_zyx(c * _RAD, b * _RAD, a * _RAD))
         elif kind == QUATERNION:
             self._expects_quaternion = True
-            return self._complete(kind, (*values[1:], values[0]))
+            return self._complete(kind, tuple(part / _FULL_SCALE for part in (b, c, d, a)))
         return []
 
     def _complete(self, kind: int, quat_xyzw: tuple[float, ...]) -> list[Reading]:

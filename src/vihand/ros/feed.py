@@ -34,6 +34,7 @@ class Feed:
         self._subscription = node.subscribe(message_type, topic, self._on_message, profile)
         self.topic = self._subscription.topic_name  # After remapping
         self._check = HealthCheck(stream, time.time_ns())
+        self.rate_hz = 0.0  # As of the last status
         self._sequence = 0
         self._mismatch: str | None = None
         self._refusal: str | None = None
@@ -65,6 +66,7 @@ class Feed:
 
     def status(self, now_ns: int) -> DiagnosticStatus:
         health = self._check(now_ns)
+        self.rate_hz = health.figures["rate_hz"]
         if health.silent:
             health.problems.append(self._cause_of_silence())
         health.problems += filter(None, [self._refusal])

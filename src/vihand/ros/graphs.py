@@ -12,6 +12,7 @@ from vihand.rig.schema import Camera, Rig, load_rig
 from vihand.ros.annotator_graph import ANNOTATOR_ARGUMENTS, annotator_nodes
 from vihand.ros.dds import MIB
 from vihand.ros.graph import Argument, Arguments, Graph, NodeSpec, Role, node_command, rig_node
+from vihand.ros.memory import launch_folder
 from vihand.ros.recorder_graph import RECORD_ARGUMENTS, recorder_nodes
 from vihand.ros.teleop_graph import TELEOP_ARGUMENTS, teleop_nodes
 from vihand.ros.topics import camera_topics, world_frame
@@ -164,13 +165,10 @@ def _image_room_mib(camera: Camera) -> int:
 def _rviz(rig: Rig, side: str, bag_time: bool) -> NodeSpec:
     if (program := shutil.which("rviz2")) is None:
         raise InputError("rviz:=true needs rviz2, from a ROS 2 install. The web view needs none.")
-    command = [
-        program,
-        "-d",
-        str(resource_path("config/vihand.rviz")),
-        "-f",
-        world_frame(rig, side),
-    ]
+    config = launch_folder() / "vihand.rviz"  # No argument of RViz says which frame to follow.
+    shipped = resource_path("config/vihand.rviz").read_text()
+    config.write_text(shipped.replace("Target Frame: right_", f"Target Frame: {side}_"))
+    command = [program, "-d", str(config), "-f", world_frame(rig, side)]
     images = [camera_topics(name, camera)[0] for name, camera in rig.cameras.items()]
     raw_images = [topic for topic in images if not topic.endswith("/compressed")]
     remappings = {color_topic(DEFAULT_CAMERA): topic for topic in raw_images[:1]}

@@ -11,7 +11,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Imu
 
 from vihand.bags import messages
-from vihand.bags.records import deserialize, header_stamp_ns
+from vihand.bags.records import header_stamp_ns
 from vihand.devices.orientation import OrientationFilter
 from vihand.devices.ros_topics import ROS_DRIVER
 from vihand.errors import InputError
@@ -22,8 +22,9 @@ from vihand.ros.feed import Feed
 from vihand.ros.node import STEP_S, LoopNode
 from vihand.ros.topics import camera_topics, site_topics
 from vihand.samples import Frame, ImuSample
-from vihand.sync.stream import Stream
+from vihand.sync.stream import Fault, Stream
 from vihand.sync.synchroniser import GloveRound, Moment, Reading, Restart, Synchroniser, View
+from vihand.sync.view_budget import ViewBudget
 
 _SILENT_REPORTS_TO_LOG = 3
 
@@ -41,7 +42,7 @@ class Inputs:
         self._lenses = {name: Lens(node, name, camera) for name, camera in rig.cameras.items()}
         self._filters = {site: OrientationFilter(site) for site in imu_topics}
         self._silent_reports: Counter[Feed] = Counter()
-        self._oriented: set[str] = set()
+        self.budget = ViewBudget(list(rig.cameras))
         self._colors: dict[str, Feed] = {}
         self._depths: dict[str, Feed] = {}
         self._imus: dict[str, Feed] = {}
@@ -66,7 +67,7 @@ class Inputs:
                 if sample := self._sample(event):
                     yield sample
             elif isinstance(event, Moment):
-                if frames := [frame for view in event.views if (frame := self._frame(view))]:
+                if frames := self._frames(event):
                     yield frames
             else:
                 yield event
@@ -87,6 +88,7 @@ class Inputs:
         feeds = (*self._colors.values(), *depths, *imus)
         statuses = {feed: feed.status(now_ns) for feed in feeds}
         self._log_changes(statuses)
+        self.budget.review(max((feed.rate_hz for feed in self._colors.values()), default=0))
         return list(statuses.values())
 
     def _log_changes(self, statuses: dict[Feed, DiagnosticStatus]) -> None:
@@ -119,15 +121,16 @@ class Inputs:
 
     def _sample(self, reading: Reading) -> ImuSample | None:
         try:
-            imu = deserialize(reading.item, messages.IMU)
-            if messages.has_orientation(imu):
-                self._oriented.add(reading.site)
-            if reading.site in self._oriented:  # Never the filter's then: its heading differs.
-                return messages.imu_from(reading.site, imu)
-            return self._filters[reading.site].from_message(imu)
+            return self._filters[reading.site].from_message(reading.item)
         except InputError as error:
             self._imus[reading.site].refuse(error)
             return None
+
+    def _frames(self, moment: Moment) -> list[Frame]:
+        chosen = self.budget.choose(moment.views)
+        for camera in {view.camera for view in moment.views} - {view.camera for view in chosen}:
+            self._colors[camera].stream.faults[Fault.LEFT_OUT] += 1
+        return [frame for view in chosen if (frame := self._frame(view))]
 
     def _frame(self, view: View) -> Frame | None:
         lens, feed = self._lenses[view.camera], self._colors[view.camera]

@@ -1,7 +1,9 @@
 """Whether there is a ROS to run on, and what launchers and nodes agree on. It loads without ROS."""
 
+import ctypes
 import gc
 import os
+import platform
 import signal
 import sys
 from collections.abc import Iterator
@@ -14,6 +16,7 @@ from vihand.errors import VihandError
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 BAD_INPUT_STATUS = 2  # A node's exit status when starting it again would not help
 LAUNCHER_VARIABLE = "VIHAND_LAUNCHER_PID"  # A node stops when this is no longer its parent.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h
 
 
 def has_ros() -> bool:
@@ -37,8 +40,13 @@ def require_ros() -> None:
 
 def prepare_process() -> None:
     """For launchers and nodes, before their heavy imports. `finish_starting` follows."""
-    # Idle BLAS threads spin, and a node's matrices are too small to share out.
+    # Idle worker threads spin, and a node's matrices and images are too small to share out.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    if platform.libc_ver()[0] == "glibc":
+        # It would hand each image's memory back to the kernel, at a thousand page faults a frame.
+        for setting, size_bytes in ((_M_MMAP_THRESHOLD, 2**25), (_M_TRIM_THRESHOLD, 2**26)):
+            ctypes.CDLL(None).mallopt(setting, size_bytes)
     gc.disable()  # Imports leave little garbage, and looking for it takes a tenth of their time.
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from setproctitle import setproctitle
 
+from vihand.bags.records import typestore
 from vihand.ros.__main__ import main
 from vihand.ros.graph import NodeSpec, node_command
 from vihand.ros.install import STOP_SIGNALS, stop_signals_held
@@ -23,6 +24,7 @@ _DEFAULTS = {
 def start(node: NodeSpec) -> BaseProcess:
     """vihand's own nodes run in a copy of the launcher, which has done most of their imports."""
     in_place = node.command == node_command(node.command[-1]) and _is_safe_to_copy()
+    typestore()  # Each node would build it again.
     process = multiprocessing.get_context("fork").Process(target=_become, args=(node, in_place))
     with stop_signals_held():
         process.start()

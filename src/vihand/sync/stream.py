@@ -25,6 +25,7 @@ class Fault(Enum):
     UNMATCHED = "with no partner within the tolerance"
     OTHER_CLOCK = "stamped over a second away from the other streams"
     SKIPPED = "skipped because the tracker was busy"
+    LEFT_OUT = "left out so that the other cameras keep their rate"
     INVALID = "invalid"
 
 

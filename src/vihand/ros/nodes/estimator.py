@@ -77,7 +77,8 @@ class Estimator(LoopNode):
             self._hand.publish_mesh(pose)
             self._poses += 1
             self._glove_mesh_due_s = time.monotonic() + _FRAME_MESH_HOLD_S
-        self._frame_times_s.append(time.monotonic() - start_s)
+        self._frame_times_s.append(spent_s := time.monotonic() - start_s)
+        self._inputs.budget.note(len(frames), spent_s, self._tracker.state in ("fused", "camera"))
 
     def _on_glove_round(self, stamp_ns: int) -> None:
         pose = self._tracker.pose_at(stamp_ns)
