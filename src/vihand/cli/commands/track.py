@@ -20,6 +20,9 @@ def command(
     mano: Annotated[Path | None, typer.Option(help="A folder with your MANO files.")] = None,
 ) -> None:
     """Track the hand through a recording, and save a pose for each frame."""
+    from vihand.ros.install import finish_starting, prepare_process
+
+    prepare_process()  # As for a node, with no need of ROS
     from vihand.results import POSES
 
     POSES.check_output(out)
@@ -27,6 +30,7 @@ def command(
     with progress_bar("Tracking") as progress:
         from vihand.tracking.offline import track
 
+        finish_starting()
         poses = track(source, side and side.lower(), rig, model, mano, progress)
     poses.save(out)
     found, count = poses.tracked.sum(), len(poses.tracked)
