@@ -61,13 +61,12 @@ setup(
         "pyyaml>=6",
         "rich>=13",
         "rosbags>=0.11",
-        "rosbags-image>=0.10",
         "ruamel.yaml>=0.18",
         "scipy>=1.11",
+        "setproctitle>=1.3",
         "typer>=0.12",
         "viser>=1.1,<1.2",
         "vqf>=2.0",
-        "yourdfpy>=0.0.57",
         "zstandard>=0.22",
     ],
     extras_require={
@@ -84,15 +83,16 @@ setup(
         ],
         "cluster": ["dask[distributed]"],
         "test": [
-            "hypothesis",
             "import-linter",
             "mypy",
             "playwright",
             "psutil",
             "pytest>=8,<8.4",  # launch_pytest does not run on 8.4.
+            "rosbags-image>=0.10",
             "ruff",
             "smplx",
             "types-PyYAML",
+            "yourdfpy>=0.0.57",
         ],
     },
     entry_points={
