@@ -18,7 +18,8 @@ if [ ! -f runs/stereo1.npz ]; then
 fi
 
 base=runs/empty
-for step in first_vifnet glove_vifnet bare_vifnet blended_vifnet bare_finder glove_finder student; do
+for step in first_vifnet glove_vifnet bare_vifnet blended_vifnet pruned_vifnet \
+    brightened_vifnet bare_finder glove_finder student; do
     [ -d "runs/$step" ] ||
         vihand train "config/train/$step.yaml" --base "$base" --out "runs/$step" --cache runs/cache
     base=runs/$step

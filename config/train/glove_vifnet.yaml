@@ -1,4 +1,4 @@
-# The shipped VIFNet for gloved hands.
+# Teaches VIFNet gloved hands. brightened_vifnet.yaml finishes it.
 network: vifnet
 expert: glove
 start: {part: bare_vifnet}

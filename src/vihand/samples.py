@@ -14,6 +14,7 @@ SITES = ("wrist", "palm", "thumb", "index", "middle", "ring", "little")
 DEFAULT_CAMERA = "camera"
 GRAVITY_M_S2 = 9.80665
 IMAGE_SIDE_LIMITS_PX = (16, 16384)
+_WHOLE = (int, Integral)  # The first is far quicker to check.
 
 
 @dataclass(slots=True)
@@ -76,7 +77,7 @@ class Frame:
 
 
 def checked_stamp(stamp_ns: Any) -> int:
-    if not isinstance(stamp_ns, int | Integral) or abs(int(stamp_ns)) >= 2**63:
+    if not isinstance(stamp_ns, _WHOLE) or abs(int(stamp_ns)) >= 2**63:
         raise InputError(
             f"stamp_ns must be a whole number of nanoseconds that fits 64 bits, not {stamp_ns!r}. "
             "From seconds, use round(seconds * 1e9)."

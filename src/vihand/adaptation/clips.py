@@ -65,7 +65,7 @@ def pictures_of(clips: Sequence[Clip]) -> list[Picture]:
 def read_clip(
     path: Path, side: str | None, rig: Rig | None, limit: int, out_of_time: Callable[[], bool]
 ) -> Clip:
-    """About `limit` pictures at most, in runs that are spread evenly over what there is time for."""
+    """About `limit` pictures at most, in runs spread evenly over what there is time to read."""
     with open_footage(path, side, rig) as footage:
         stated = side or footage.rig.gloves or is_session(path)
         clip = Clip(path, _subject(path), footage.rig, footage.side if stated else None)

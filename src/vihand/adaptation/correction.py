@@ -29,6 +29,7 @@ _NEIGHBOURHOOD_NS = 250_000_000
 _STILL = 0.25  # Neighbours further apart than this, in half-widths, say nothing of what is between.
 _MOTION_DOUBT = 0.4
 _AGREEING_SIGMAS = 2.0
+_SKELETON_ERROR = 0.07  # In half-widths
 
 
 def correct(clip: Clip, bundle: Bundle, kind: str) -> None:
@@ -88,9 +89,20 @@ def _relabel(moment: Moment, fit: Fit, poses: dict[str, np.ndarray]) -> None:
         if len(witnesses) >= 2:
             picture.score = witnesses[1]
         if picture.label or len(witnesses) >= 2:
-            picture.label = label
+            picture.label = _merged(picture.label, label) if picture.label and label else label
         if picture.label is None:
             picture.score = np.inf
+
+
+def _merged(own: Estimate, fitted: Estimate) -> Estimate:
+    """The fit moves only the landmarks that it plainly contradicts.
+
+    Its skeleton is never quite the wearer's, and that small error would grow with each round.
+    """
+    squared = apart(fitted, own)[:, None] ** 2
+    share = squared / (squared + _SKELETON_ERROR**2)
+    uv = share * fitted.landmarks[:, :2] + (1 - share) * fitted.region.to_crop(own.points_px)
+    return fitted._replace(landmarks=np.c_[uv, fitted.landmarks[:, 2]])
 
 
 def _projected(fit: Fit, picture: Picture, T_camera_world: np.ndarray) -> Estimate | None:

@@ -1,6 +1,8 @@
 """Batches for adapting: real pictures with pseudo-labels, pairs of them, and simulated hands."""
 
+from collections import defaultdict, deque
 from collections.abc import Sequence
+from copy import deepcopy
 
 import cv2
 import numpy as np
@@ -27,6 +29,8 @@ _REAL, _PAIRS, _SIMULATED, _OTHER_KIND, _EMPTY = 8, 2, 9, 1, 2
 BATCH_SIZE = _REAL + 2 * _PAIRS + _SIMULATED + _OTHER_KIND + _EMPTY
 _FINDER_REAL, _FINDER_SIMULATED, _FINDER_EMPTY = 7, 6, 3
 FINDER_BATCH_SIZE = _FINDER_REAL + _FINDER_SIMULATED + _FINDER_EMPTY
+_FEWEST_DRAWN, _MOST_DRAWN, _FRESH_SHARE = 150, 600, 0.5
+_LEFT_SHARE = 0.1
 _NO_TWIN = {"from_previous": np.full((2, 3), np.nan)}
 
 
@@ -48,14 +52,13 @@ class Lessons:
         self._trusted = [(picture, side) for picture, side in self._found if picture.trusted]
         self._room = room if method.likeness else stock_backgrounds()
         self._lookalikes = Lookalikes(room, self._trusted, gloved)
+        self._drawn = defaultdict[Framing, deque[Example]](lambda: deque(maxlen=_MOST_DRAWN))
 
-    def for_vifnet(self) -> Batch:
+    def for_vifnet(self, pseudo_labels: bool) -> Batch:
         rng, method = self._rng, self._method
-        paired = method.view_consistency or method.cross_modal_consistency or method.pseudo_labels
+        paired = method.view_consistency or method.cross_modal_consistency or pseudo_labels
         pairs = [row for _ in range(_PAIRS * paired) for row in self._pair()]
-        examples = [
-            self._real(self._shape, crop_framing) for _ in range(_REAL * method.pseudo_labels)
-        ]
+        examples = [self._real(self._shape, crop_framing) for _ in range(_REAL * pseudo_labels)]
         for example in examples:
             example["image"] = self._spoiled(example["image"])
         examples += [self._empty(self._shape) for _ in range(_EMPTY)]
@@ -63,7 +66,9 @@ class Lessons:
             examples.append(example := blank_example(*self._shape))
             make_still(rng, example, not self._gloved, crop_framing, self._room, Likeness())
         examples += [self.simulated() for _ in range(BATCH_SIZE - len(pairs) - len(examples))]
-        return stacked(pairs + [vifnet_row(rng, example) | _NO_TWIN for example in examples])
+        return stacked(
+            pairs + [vifnet_row(rng, example, _LEFT_SHARE) | _NO_TWIN for example in examples]
+        )
 
     def for_finder(self) -> Batch:
         shape = SCENE_PX, 1
@@ -76,6 +81,14 @@ class Lessons:
         return self._simulated(self._shape, crop_framing)
 
     def _simulated(self, shape: tuple[int, int], framing: Framing) -> Example:
+        """Drawing costs half as much as learning, so most are old ones, augmented anew."""
+        drawn = self._drawn[framing]
+        if len(drawn) < _FEWEST_DRAWN or self._rng.random() < _FRESH_SHARE:
+            drawn.append(self._draw(shape, framing))
+            return deepcopy(drawn[-1])
+        return deepcopy(drawn[self._rng.integers(len(drawn))])
+
+    def _draw(self, shape: tuple[int, int], framing: Framing) -> Example:
         example = blank_example(*shape)
         if self._method.likeness:
             self._lookalikes.make(self._rng, example, framing)

@@ -53,9 +53,9 @@ def _predict(picture: Picture, found: Estimate | None, expert: Expert, method: M
     if earlier and apart(seen, earlier).mean() < _SAME_POSE:
         seen = averaged([seen, earlier._replace(sigmas=seen.sigmas)])  # Eq. 7
     picture.seen = picture.label = seen
-    unsure = 1 - seen.hand  # A steady answer about something that is no hand is worth nothing.
+    # Eq. 8, and the network's own doubt, which ranks errors better than either of its terms.
     picture.score = instability(looks) + _PLAUSIBILITY_WEIGHT * implausibility(seen.landmarks)
-    picture.score *= 1 + unsure  # Eq. 8
+    picture.score += seen.doubt
     if method.registration:  # Eq. 6 pulls as hard towards p̂ as towards r.
         picture.label = seen._replace(landmarks=(seen.landmarks + registered(seen.landmarks)) / 2)
 

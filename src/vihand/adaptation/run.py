@@ -5,6 +5,7 @@ import math
 import shutil
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,8 @@ FEWEST_PICTURES, FEWEST_HANDS = 50, 10
 MOST_PICTURES, _PICTURES_PER_MINUTE = 800, 50
 MOST_INPUTS = 50
 _MOST_ROUNDS = 10
-_TRAINING_PER_LABELLING = 5
+_TRAINING_PER_LABELLING = 8
+_WARM_UP_SHARE = 0.4
 _FINDER_SHARE = 0.15  # Of the time for training
 _ROOM_PICTURES, _CIRCLE_EXAMPLES = 24, 150
 _VIEW_WEIGHT, _CROSS_MODAL_WEIGHT, _REGISTRATION_WEIGHT = 1.5, 1.0, 2.0
@@ -107,13 +109,12 @@ class Adaptation:
         finder_s *= finder_s > 15 and self._finder_misses()
         span_s = until_s - finder_s - 4 - clock.now()
         progress = clock.progress(clock.now() + span_s)
-        rounds = min(
-            math.ceil(span_s / (_TRAINING_PER_LABELLING * self._labelling_s)), _MOST_ROUNDS
-        )
-        for self._rounds in range(1, rounds + 1):
-            vifnet.learn(lessons.for_vifnet, progress, self._rounds / rounds)
+        ends = self._round_ends(span_s)
+        for self._rounds, end in enumerate(ends, 1):
+            taught = self._method.pseudo_labels and end > _WARM_UP_SHARE
+            vifnet.learn(partial(lessons.for_vifnet, taught), progress, end)
             bundle = self._publish(vifnet, self._base)
-            if self._rounds < rounds:
+            if end < 1:
                 self._label()
                 lessons = self._lessons()
         self._steps = vifnet.steps
@@ -134,6 +135,13 @@ class Adaptation:
             "rounds": self._rounds,
             "steps": self._steps,
         }
+
+    def _round_ends(self, span_s: float) -> list[float]:
+        """The first learns without pseudo-labels, as a network never unlearns its wrong ones."""
+        affordable = int(span_s / (_TRAINING_PER_LABELLING * self._labelling_s))
+        if not affordable:
+            return [1.0]
+        return np.linspace(_WARM_UP_SHARE, 1, min(affordable + 1, _MOST_ROUNDS)).tolist()
 
     def _label(self) -> None:
         started_s = self._clock.now()

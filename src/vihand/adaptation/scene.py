@@ -19,7 +19,7 @@ from vihand.vifnet.runtime import Estimate
 
 _QUANTILES = np.linspace(0.06, 0.94, 9)  # The ends hold background, where a label is a little off.
 _REGION_M = 0.24  # About how wide a crop is at the hand
-_STOCK_SHARE = 0.2
+_STOCK_SHARE = 0.1
 _INPAINTED_PX = 160
 
 

@@ -14,14 +14,22 @@ from vihand.vifnet.losses import Batch, Term
 from vihand.vifnet.modules.weights import load_network
 
 _VIFNET_LOSS = {
-    "joints_3d": 5.0, "joints_2d": 1.0, "parameters": 0.5, "joint_distance": 2.0,
-    "landmarks": 10.0, "depths": 6.0, "slopes": 2.0, "heatmaps": 0.1, "sigmas": 0.1,
-    "mask": 1.0, "verdicts": 0.5,
+    "joints_3d": 5.0,
+    "joints_2d": 1.0,
+    "parameters": 0.5,
+    "joint_distance": 2.0,
+    "landmarks": 10.0,
+    "depths": 6.0,
+    "slopes": 2.0,
+    "heatmaps": 0.1,
+    "sigmas": 0.1,
+    "mask": 1.0,
+    "verdicts": 0.5,
 }
 _FINDER_LOSS = {"anchor_scores": 1.0, "anchor_palms": 6.0}
 # They know real images best, and leaving them alone saves a third of the time.
 _EARLY_LAYERS = ("stem.", "backbone.stem.", "backbone.blocks.0.", "backbone.blocks.1.")
-# For pretrained and for fresh weights. Skin is what the published network knew, and must not forget.
+# For pretrained and for fresh weights. What the published network knew of skin must stay.
 _RATES = {"glove": (0.002, 0.006), "bare": (0.0007, 0.004), "scratch": (0.015, 0.015)}
 
 

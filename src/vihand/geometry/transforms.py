@@ -1,7 +1,6 @@
-"""Rigid transforms as 4×4 matrices."""
+"""Rigid transforms as 4×4 matrices. Every node imports this, so scipy loads only on need."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 
 def transform(R: np.ndarray, t: np.ndarray) -> np.ndarray:
@@ -11,10 +10,14 @@ def transform(R: np.ndarray, t: np.ndarray) -> np.ndarray:
 
 
 def transform_from(position_m: np.ndarray, quat_xyzw: np.ndarray) -> np.ndarray:
+    from scipy.spatial.transform import Rotation
+
     return transform(Rotation.from_quat(quat_xyzw).as_matrix(), position_m)
 
 
 def position_and_quat(T: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.spatial.transform import Rotation
+
     return T[:3, 3].copy(), Rotation.from_matrix(T[:3, :3]).as_quat()
 
 

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from vihand.errors import check_choice
+from vihand.geometry.rotations import rotvec_from_matrix
 from vihand.hand import skinning
-from vihand.hand.mano import read_mano
 from vihand.hand.skeleton import R_WRIST_THUMB, mirror, wrist_rotation
 from vihand.hand.wearer import Wearer
 from vihand.samples import SIDES, checked_array
@@ -79,7 +78,7 @@ class HandModel:
         betas = betas_from_measures @ (self._measures_m(joints_m) - mean_m)
         person = self.shaped(betas)
         turns = skinning.bone_turns(person.rest_rotations, rotations)
-        theta_rad = Rotation.from_matrix(turns[1:]).as_rotvec().ravel()
+        theta_rad = np.concatenate([rotvec_from_matrix(turn) for turn in turns[1:]])
         return ManoParameters(theta_rad, betas, turns[0], joints_m[0] - person.rest_joints_m[0])
 
     def _set_shape(self, betas: np.ndarray) -> None:
@@ -109,7 +108,11 @@ class HandModel:
 def load_hand_model(side: str = "right", mano: str | Path | None = None) -> HandModel:
     """The open hand, or MANO from a user's folder with MANO_RIGHT.pkl and MANO_LEFT.pkl."""
     check_choice("side", side, SIDES)
-    return _open_hand(side) if mano is None else HandModel("mano", side, **read_mano(mano, side))
+    if mano is None:
+        return _open_hand(side)
+    from vihand.hand.mano import read_mano  # It needs scipy, which is slow to import.
+
+    return HandModel("mano", side, **read_mano(mano, side))
 
 
 @cache

@@ -6,8 +6,8 @@ the line from the index to the little knuckle. With all angles zero, the four fi
 The same angles give mirrored poses on the two hands.
 """
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from vihand.geometry.transforms import unit
 
@@ -54,10 +54,9 @@ ANGLE_LIMITS_RAD = np.radians([angle[3] for angle in _ANGLES])
 ANGLE_COUNT = len(_ANGLES)
 
 # A relaxed right thumb points out, forward and down, with its nail rolled away from the fingers.
-R_WRIST_THUMB = (
-    Rotation.align_vectors([[-0.53, 0.76, -0.38]], [[0.0, 1.0, 0.0]])[0]
-    * Rotation.from_euler("y", -60, degrees=True)
-).as_matrix()
+_THUMB_AIM = unit(np.array([-0.53, 0.76, -0.38]))
+_THUMB_SWING_RAD = unit(np.cross((0, 1, 0), _THUMB_AIM)) * np.arccos(_THUMB_AIM[1])
+R_WRIST_THUMB = cv2.Rodrigues(_THUMB_SWING_RAD)[0] @ cv2.Rodrigues(np.radians([0, -60, 0]))[0]
 
 
 def mirror(side: str) -> np.ndarray:

@@ -9,6 +9,7 @@ from vihand.solver.state import POSE_SIZE, SENSOR_COUNT, Pose
 
 _IMAGE_DOUBT = 3.0  # Real images are harder, and the same one also gave the landmarks.
 _ANGLE_SIGMA_FLOOR_RAD = np.radians(5)
+_NO_BELIEF = np.eye(POSE_SIZE) * 1e-2
 
 
 class Views(NamedTuple):
@@ -47,7 +48,7 @@ def stack_views(views: list[Views]) -> Views:
 
 def angle_prior(pose: Pose, information: np.ndarray) -> Prior:
     """Believe `pose`'s angles. Its wrist holds only where nothing else has a say."""
-    full = np.eye(POSE_SIZE) * 1e-2
+    full = _NO_BELIEF.copy()
     full[-len(information) :, -len(information) :] = information
     return Prior(pose, full)
 

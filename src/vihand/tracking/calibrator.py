@@ -7,6 +7,7 @@ heading and mounting. It is a Kalman filter whose update is the solver's own fit
 import math
 
 import numpy as np
+from numba import njit
 
 from vihand.hand.kinematics import Posture
 from vihand.solver import state
@@ -55,14 +56,16 @@ class Calibrator:
         self._forget(_SHAPE, _PINNED**-0.5 if shape_known else 1.0)
         self._forget_glove()
 
-    @property
-    def suspect_sites(self) -> np.ndarray:
-        """In the order of `samples.SITES`: sensors that keep disagreeing with everything else."""
-        return np.concatenate([[False], self._misfits > 2 * _SUSPECT_SIGMAS])
+    def trusted(self, moment: GloveMoment) -> GloveMoment:
+        """Without the sensors that keep disagreeing with everything else, unless all do."""
+        if max(self._misfits.tolist()) <= 2 * _SUSPECT_SIGMAS:
+            return moment
+        present = moment.present & np.r_[True, self._misfits <= 2 * _SUSPECT_SIGMAS]
+        return moment._replace(present=present) if present.any() else moment
 
     def readings(self, moment: GloveMoment) -> Readings:
-        trust = moment.present[1:] / np.maximum(1, self._misfits / _SUSPECT_SIGMAS) ** 2
-        return Readings(moment.R_glove_sensor[1:, 0].copy(), trust[:, None] / _READING_SIGMAS_RAD)
+        weights = _reading_weights(moment.present, self._misfits)
+        return Readings(moment.R_glove_sensor[1:, 0].copy(), weights)
 
     def align(self, readings: Readings, posture: Posture) -> None:
         """Start the glove's calibration afresh from one posture that a camera saw."""
@@ -77,7 +80,7 @@ class Calibrator:
         self._headed[:] = False
 
     def has_new_sensors(self, readings: Readings) -> bool:
-        return bool(readings.weights[~self._headed].any())
+        return False in self._headed.tolist() and bool(readings.weights[~self._headed].any())
 
     def find_headings(self, readings: Readings, posture: Posture, axes: slice) -> None:
         """Some sensors count their heading from wherever they were switched on.
@@ -137,3 +140,12 @@ class Calibrator:
     def _forget(self, block: slice, sigmas: float | np.ndarray) -> None:
         self._covariance[block] = self._covariance[:, block] = 0
         np.fill_diagonal(self._covariance[block, block], np.square(sigmas))
+
+
+@njit(cache=True)
+def _reading_weights(present: np.ndarray, misfits: np.ndarray) -> np.ndarray:
+    weights = 1 / _READING_SIGMAS_RAD
+    for sensor, misfit in enumerate(misfits):
+        for axis in range(3):
+            weights[sensor, axis] *= present[1 + sensor] / max(1, misfit / _SUSPECT_SIGMAS) ** 2
+    return weights

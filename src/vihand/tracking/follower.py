@@ -1,23 +1,28 @@
 """Finds the hand in one camera's images, and stays on it."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from vihand.vifnet.crop import Region, region_around
-from vihand.vifnet.runtime import Estimate, Expert
+from vihand.vifnet.runtime import QUICK_SCENE_PX, SCENE_PX, Estimate, Expert
 
 # Probabilities. It takes more to believe in a new hand than to keep one.
 _NEW_HAND, _KEPT_HAND, _PROMISING = 0.95, 0.3, 0.1
 _OWN_SIDE, _OTHER_SIDE = 0.2, 0.7  # In between, the last frames decide.
 _BARE, _GLOVED = 0.15, 0.6
 _ASKING_PERIOD = 30  # Frames
+_PLAINLY_BARE = 0.07  # The bare expert is seldom this sure of a glove.
 _NEW_SIGMA, _KEPT_SIGMA = 0.11, 0.2  # The mean landmark's, in half-widths of the crop
 _CENTRED = 0.11  # `Region.difference`, beyond which the crop is cut again
 _UNMOVED = 0.02  # Within this it stays put, as each new crop moves the landmarks a little.
 _LOOKS = 3
 _SIDE_GAIN = 0.15
+# Whose finder, where 0 is the expert in use, and at what size
+_SEARCHES = ((0, QUICK_SCENE_PX), (1, SCENE_PX), (0, SCENE_PX), (1, QUICK_SCENE_PX))
+_DECOY_MEMORY = 20  # Frames
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +30,10 @@ log = logging.getLogger(__name__)
 class Follower:
     def __init__(self, experts: Sequence[Expert], side: str, quiet: bool = False) -> None:
         self._experts, self._side = list(experts), side  # The one in use comes first.
+        for expert in experts:
+            expert.load()
         self._region: Region | None = None
+        self._decoys: list[tuple[int, Expert, Region]] = []  # When, and by whom, it was judged
         self._shift_px = (0.0, 0.0)
         self._other_side = 0.0  # A running mean, since one view of a silhouette can mislead
         self._misses = self._followed = 0
@@ -43,7 +51,7 @@ class Follower:
         if estimate is None:
             self._region, self._misses = None, self._misses + 1
             return None
-        last, self._misses = self._region, 0
+        last, self._misses, self._decoys = self._region, 0, []
         now = region_around(estimate.points_px)
         self._region = now = last if last and last.difference(now) < _UNMOVED else now
         smooth = last is not None and last.difference(now) < 0.3
@@ -60,7 +68,7 @@ class Follower:
         ahead = Region(x_px + self._shift_px[0] / 2, y_px + self._shift_px[1] / 2, *rest)
         self._followed += 1
         ask = self._followed % _ASKING_PERIOD == 0
-        expert, estimate = self._settle(self.expert, rgb, ahead, imu, ask)
+        expert, estimate = self._settle(self.expert, rgb, ahead, imu, 0.0 if ask else math.inf)
         self._other_side += _SIDE_GAIN * (estimate.other_side - self._other_side)
         if not is_still_a_hand(estimate) or self._other_side > _OTHER_SIDE:
             return None
@@ -73,7 +81,9 @@ class Follower:
         found = []
         for finder, regions in self._candidates(rgb, hint):
             for region in regions:
-                expert, estimate = self._settle(finder, rgb, region, imu, ask=True)
+                expert, estimate = self._settle(finder, rgb, region, imu, _PLAINLY_BARE)
+                if estimate.hand < _KEPT_HAND:
+                    self._decoys.append((self._misses, finder, region))
                 if is_a_hand(estimate):
                     found.append((expert, estimate))
                     if estimate.other_side < _OWN_SIDE:
@@ -95,24 +105,32 @@ class Follower:
     def _candidates(
         self, rgb: np.ndarray, hint: Region | None
     ) -> Iterator[tuple[Expert, list[Region]]]:
-        """All finders get the first frame without a hand. After that they take turns."""
+        """The first frame without a hand gets every search. After that they take turns.
+
+        Whatever was lately found to be no hand is passed over, unless it has moved.
+        """
         if hint is not None:
             yield self.expert, [hint]
             return
-        turn = self._misses % len(self._experts)
-        for expert in self._experts[turn : turn + 1] if self._misses else self._experts:
-            yield expert, expert.find(rgb)
+        self._decoys = [x for x in self._decoys if self._misses - x[0] < _DECOY_MEMORY]
+        turn = (self._misses - 1) % len(_SEARCHES)
+        for rank, scene_px in _SEARCHES[turn : turn + 1] if self._misses else _SEARCHES:
+            expert = self._experts[rank]
+            decoys = [region for _, judge, region in self._decoys if judge is expert]
+            regions = expert.find(rgb, scene_px)
+            yield expert, [x for x in regions if all(x.difference(y) > _CENTRED for y in decoys)]
 
     def _settle(
-        self, expert: Expert, rgb: np.ndarray, region: Region, imu: np.ndarray | None, ask: bool
+        self, expert: Expert, rgb: np.ndarray, region: Region, imu: np.ndarray | None, doubt: float
     ) -> tuple[Expert, Estimate]:
         """Look at a region with the expert for that kind of hand.
 
-        Only the glove's expert has seen enough of both kinds to tell, so `ask` it now and then.
+        Only the glove's expert has seen enough of both kinds to tell, so it is asked whenever
+        the other has more than this `doubt`.
         """
         estimate = centred(expert, rgb, region, imu)
         other = next(each for each in self._experts if each is not expert)
-        unsuited = ask if expert.name == "bare" else estimate.gloved < _BARE
+        unsuited = estimate.doubt > doubt if expert.name == "bare" else estimate.gloved < _BARE
         if unsuited and estimate.hand > _PROMISING:
             second = centred(other, rgb, region_around(estimate.points_px), imu)
             if second.hand > 0.5 and (other.name == "bare" or second.gloved > _GLOVED):

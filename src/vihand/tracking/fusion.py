@@ -21,7 +21,15 @@ from vihand.solver.evidence import (
 )
 from vihand.solver.fit import FIXED_CALIBRATION, Fit, fit, posture_of
 from vihand.solver.shape import adjustable_hand
-from vihand.solver.state import ANGLES, ROTATION, SENSOR_JOINTS, Calibration, Pose, shaped_linkage
+from vihand.solver.state import (
+    ANGLES,
+    POSE_SIZE,
+    ROTATION,
+    SENSOR_JOINTS,
+    Calibration,
+    Pose,
+    shaped_linkage,
+)
 from vihand.solver.terms import sensed_rotation
 from vihand.tracking.calibrator import Calibrator
 from vihand.tracking.glove import GloveMoment
@@ -46,7 +54,11 @@ class Fusion:
     def __init__(self, wearer: Wearer, measured: bool, side: str, student: Student) -> None:
         self.hand, self.calibrator = adjustable_hand(wearer, side), Calibrator(shape_known=measured)
         self._mirror, self._student = mirror(side), student
-        self._student_information = angle_information(student.record.angle_covariance_rad2, 1.0)
+        self._student_information = np.eye(POSE_SIZE) * 1e8  # A glove cannot move the wrist.
+        self._student_information[ROTATION:ANGLES, ROTATION:ANGLES] = _STUDENT_ROTATION_INFORMATION
+        self._student_information[ANGLES:, ANGLES:] = angle_information(
+            student.record.angle_covariance_rad2, 1.0
+        )
         self._offsets = LandmarkOffsets() if measured else None
         self._lesson: tuple[int, Pose] | None = None
         self._credit = 0.0
@@ -59,7 +71,7 @@ class Fusion:
         return shaped_linkage(self.hand, self.calibrator.calibration.shape)
 
     def features(self, moment: GloveMoment) -> np.ndarray:
-        trusted = moment.without(self.calibrator.suspect_sites)
+        trusted = self.calibrator.trusted(moment)
         return trusted.features(self.calibrator.calibration, self._mirror)
 
     def glove_returned(self) -> None:
@@ -87,7 +99,7 @@ class Fusion:
         weight *= min(1.0, _CLEAR_VIEW / best.doubt) ** 4
 
         readings, self.suspects_cameras = NO_READINGS, False
-        if moment is not None and moment.present[1:].any():
+        if moment is not None and any(moment.present.tolist()[1:]):
             if not self._reconcile(views, calibrator.readings(moment), prior, proposed, weight):
                 self.suspects_cameras = weight > 0
                 return self._against_cameras(views, moment, best.pose.wrist_m)
@@ -149,13 +161,13 @@ class Fusion:
         doubted = views._replace(
             point_weights=_DOUBTED_VIEW * views.point_weights, slope_weights=0 * views.slope_weights
         )
-        prior = self._student_prior(moment, wrist_m)
+        prior = Prior(self._student_prior(moment, wrist_m).pose, self._student_information.copy())
         prior.information[:ROTATION, :ROTATION] = np.eye(3) / 0.05**2
         return self._fit(doubted, self.calibrator.readings(moment), prior)
 
     def _student_prior(self, moment: GloveMoment, wrist_m: np.ndarray) -> Prior:
         calibration = self.calibrator.calibration
-        trusted = moment.without(self.calibrator.suspect_sites)
+        trusted = self.calibrator.trusted(moment)
         angles_rad, R_reference_wrist = self._student.estimate(
             trusted.features(calibration, self._mirror)
         )
@@ -165,10 +177,7 @@ class Fusion:
         else:  # The forearm's sensor has no calibration of its own.
             R_world_reference = calibration.R_world_glove @ moment.R_glove_sensor[0, 0]
         pose = Pose(wrist_m, multiply(R_world_reference, R_reference_wrist), angles_rad)
-        prior = angle_prior(pose, self._student_information)
-        prior.information[:ROTATION, :ROTATION] = np.eye(3) * 1e8
-        prior.information[ROTATION:ANGLES, ROTATION:ANGLES] = _STUDENT_ROTATION_INFORMATION
-        return prior
+        return Prior(pose, self._student_information)
 
     def _lesson_due(self, stamp_ns: int, pose: Pose) -> tuple[float, float]:
         """The time since the last lesson, and this one's weight: 0 if it is too soon."""

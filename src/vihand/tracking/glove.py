@@ -40,10 +40,6 @@ class GloveMoment(NamedTuple):
         """Which of the five have a sensor."""
         return self.present[_PALM + 1 :]
 
-    def without(self, doubted: np.ndarray) -> "GloveMoment":
-        present = self.present & ~doubted
-        return self._replace(present=present) if present.any() else self
-
     def features(self, calibration: Calibration, mirror: np.ndarray) -> np.ndarray:
         corrections = calibration.headings_rad, calibration.R_sensor_joint
         rotations, accel = _calibrated(self.R_glove_sensor, self.accel, *corrections)
@@ -78,11 +74,11 @@ class GloveHistory:
         """From samples up to `stamp_ns` only, so that a replay gives what the live run gave."""
         rings = self._counts, self._stamps_ns, self._values
         moment = GloveMoment(*_moment(*rings, self._mountings, stamp_ns, self._window))
-        return moment if moment.present.any() else None
+        return moment if any(moment.present.tolist()) else None
 
     def is_crippled(self, moment: GloveMoment) -> bool:
         """Whether most of the digits' sensors that ever reported are gone."""
-        return 2 * sum(moment.digits.tolist()) < int(np.count_nonzero(self._counts[_PALM + 1 :]))
+        return 2 * sum(moment.digits.tolist()) < sum(map(bool, self._counts.tolist()[_PALM + 1 :]))
 
 
 @njit(cache=True)

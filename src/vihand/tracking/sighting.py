@@ -13,7 +13,7 @@ from vihand.hand.skeleton import ANGLE_COUNT, ANGLE_JOINTS, KNUCKLES, PARENTS
 from vihand.samples import Frame
 from vihand.solver.evidence import Views
 from vihand.solver.state import Pose
-from vihand.tracking.steady import last_gains, steady, steady_state
+from vihand.tracking.steady import last_gain, steady, steady_state
 from vihand.vifnet.runtime import Estimate
 
 # Standard deviations. The floor, in half-widths of the crop, covers what no network can know:
@@ -48,10 +48,16 @@ class Observer:
         self, frame: Frame, estimate: Estimate, linkage: Linkage, information: np.ndarray
     ) -> Sighting:
         region = estimate.region
-        points_px, slopes, angles_rad = self._steadied(estimate)
-        rays = unproject(
-            np.vstack([points_px, _AXES @ region.to_image().T]), frame.K, frame.distortion
+        points_px = _steadied(
+            self._digits,
+            self._slopes_and_angles,
+            estimate.points_px,
+            estimate.landmarks,
+            estimate.angles_rad,
+            region.to_image(),
         )
+        slopes, angles_rad = self._slopes_and_angles[:21], self._slopes_and_angles[21:]
+        rays, points_px = unproject(points_px, frame.K, frame.distortion), points_px[:21]
         depths_m = _NO_DEPTHS
         if frame.depth is not None:
             surface_m = (
@@ -71,21 +77,38 @@ class Observer:
         )
         return Sighting(frame.stamp_ns, view, pose, information, estimate.doubt)
 
-    def _steadied(self, estimate: Estimate) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A digit's five landmarks show whether it moves far more surely than any one value."""
-        seen_px, largest_noise_px = estimate.points_px, 0.015 * estimate.region.size_px
-        digits_px = steady(self._digits, seen_px[_CHAINS].reshape(5, 10), largest_noise_px)
-        points_px = np.vstack([digits_px[:, :2].mean(axis=0), digits_px[:, 2:].reshape(20, 2)])
-        values = np.concatenate([_slopes(estimate.landmarks, 0.05), estimate.angles_rad])
-        gains = last_gains(self._digits)[_DIGIT_OF_VALUE]
-        self._slopes_and_angles += gains * (values - self._slopes_and_angles)
-        return points_px, self._slopes_and_angles[:21], self._slopes_and_angles[21:]
 
-
-_CHAINS = np.array([[0, *range(knuckle, knuckle + 4)] for knuckle in KNUCKLES])
+_CHAINS = np.array([[0, *range(knuckle, knuckle + 4)] for knuckle in KNUCKLES]).ravel()
 _DIGIT_OF_VALUE = np.maximum(np.r_[0:21, ANGLE_JOINTS] - 1, 0) // 4
-_AXES = np.array([[0.0, 0, 1], [1, 0, 1]])  # The region's centre, and the middle of its right edge
 _NO_DEPTHS = np.zeros(21)
+
+
+@njit(cache=True)
+def _steadied(
+    digits: np.ndarray,
+    slopes_and_angles: np.ndarray,
+    seen_px: np.ndarray,
+    landmarks: np.ndarray,
+    angles_rad: np.ndarray,
+    to_image: np.ndarray,
+) -> np.ndarray:
+    """The landmarks, then the region's centre and the middle of its right edge, as marks.
+
+    A digit's five landmarks show whether it moves far more surely than any one value, so its
+    slopes and angles are filtered at their pace.
+    """
+    largest_noise_px = 0.03 * np.hypot(to_image[0, 0], to_image[1, 0])
+    digits_px = steady(digits, seen_px[_CHAINS].reshape(5, 10), largest_noise_px).reshape(25, 2)
+    points_px = np.zeros((23, 2))
+    for i in range(2):
+        for k, joint in enumerate(_CHAINS):
+            points_px[joint, i] += digits_px[k, i] / (1 if joint else 5)
+        points_px[21, i], points_px[22, i] = to_image[i, 2], to_image[i, 0] + to_image[i, 2]
+    slopes = _slopes(landmarks, 0.05)
+    for k, digit in enumerate(_DIGIT_OF_VALUE):
+        value = slopes[k] if k < 21 else angles_rad[k - 21]
+        slopes_and_angles[k] += last_gain(digits, digit) * (value - slopes_and_angles[k])
+    return points_px
 
 
 @njit(cache=True)
@@ -118,7 +141,7 @@ def _metric(
     R_crop_wrist: np.ndarray,
     angles_rad: np.ndarray,
 ) -> tuple[Views, Pose]:
-    """`rays` are the landmarks' and then those of `_AXES`, on the plane z = 1."""
+    """`rays` are the landmarks' and then those of the region's two marks, on the plane z = 1."""
     R_crop_camera = _looking_along(rays[21], rays[22])
     points, depths_m = np.empty((23, 2)), depths_m.copy()
     for i in range(23):

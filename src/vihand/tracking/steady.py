@@ -17,9 +17,10 @@ def steady_state(rows: int, columns: int) -> np.ndarray:
     return np.zeros((rows, 4, max(columns, 2)))
 
 
-def last_gains(state: np.ndarray) -> np.ndarray:
-    """How much of its last input each row passed."""
-    return state[:, 3, 1]
+@njit(cache=True)
+def last_gain(state: np.ndarray, row: int) -> float:
+    """How much of its last input a row passed."""
+    return state[row, 3, 1]
 
 
 @njit(cache=True)

@@ -129,7 +129,7 @@ class Tracker:
         fit = self._fusion.with_cameras(sightings, moment)
         if self._fusion.suspects_cameras:
             self._cameras.search_again()
-        state = "fused" if fit.sensor_misfits.any() else "camera"
+        state = "fused" if any(fit.sensor_misfits.tolist()) else "camera"
         pose = self._pose(stamp_ns, state, fit, seen_ns=stamp_ns)
         self._seen = _Seen(pose, fit, moment, min(max(self._asked_ns - stamp_ns, 0), _LATEST_NS))
         return self._report(pose)

@@ -21,7 +21,6 @@ from vihand.vifnet.modules.hand_head import UNIT_M
 from vihand.vifnet.modules.vifnet import VIFNet
 
 SCENE_PX = 128  # The finder is convolutional, so it learns as well from part of a picture.
-_LEFT_SHARE = 0.07
 _FINE_PALM_LIMIT_PX = 36  # Larger palms belong to the anchors at stride 16.
 
 
@@ -51,7 +50,7 @@ class Batches(Dataset[Batch]):
             if self._config.network == "finder":
                 rows.append(finder_row(rng, example))
             elif self._config.network == "vifnet":
-                rows.append(vifnet_row(rng, example))
+                rows.append(vifnet_row(rng, example, self._config.left_share))
             else:
                 taught = self._teacher_features(rng, example, (source, index))
                 rows.append(student_row(rng, example, random_sites(rng)) | taught)
@@ -78,11 +77,11 @@ def stacked(rows: list[Example]) -> Batch:
     return {name: values if name == "image" else values.float() for name, values in batch.items()}
 
 
-def vifnet_row(rng: np.random.Generator, example: Example) -> Example:
+def vifnet_row(rng: np.random.Generator, example: Example, left_share: float) -> Example:
     if rng.random() < 0.7:
         zoom = np.exp(rng.normal(0.01, 0.04))
         augment.warp(example, rng.normal(0, 0.08), zoom, rng.normal(0, 0.025, 2))
-    if rng.random() < _LEFT_SHARE:
+    if rng.random() < left_share:
         augment.mirror(example)
     example["image"] = augment.recolour(rng, example["image"])
     return labelled_crop(rng, example, random_sites(rng) & (rng.random() < 0.5))

@@ -35,6 +35,7 @@ class Start(Section):
     part: str | None = None
     file: RelativePath | None = None
     file_share: float = Field(default=0.5, ge=0, le=1)  # Of the backbone, when there are both
+    prune: float = Field(default=0, ge=0, le=0.7)  # The share of the backbone's work to remove
 
 
 class TrainingConfig(Section):
@@ -50,6 +51,7 @@ class TrainingConfig(Section):
     # Both are relative to the size of each channel's weights.
     pretrained_rate: float = Field(default=0.003, ge=0)
     fresh_rate: float = Field(default=0.02, ge=0)
+    left_share: float = Field(default=0.07, ge=0, le=0.5)  # Mirrored, for the verdict on sides
     workers: int = Field(default=0, ge=0, le=256)  # Processes that prepare examples
     seed: int = Field(default=0, ge=0)
 
@@ -63,6 +65,8 @@ class TrainingConfig(Section):
             raise ValueError("Only the student learns from poses, which have no picture.")
         if self.start.part and not self.start.part.endswith(self.network):
             raise ValueError(f"A {self.network} cannot start from {self.start.part}.")
+        if self.start.prune and self.network != "vifnet":
+            raise ValueError("Only a vifnet can be pruned.")
         if unknown := self.loss.keys() - TERMS[self.network].keys():
             raise ValueError(
                 f"A {self.network} has no loss term {', '.join(sorted(unknown))}. "

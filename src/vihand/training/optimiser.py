@@ -11,6 +11,7 @@ _WARM_UP_STEPS = 60
 _DECAY_SHARE = 0.7
 _FRESH_SCALE = 0.08  # For parameters that have no size to go by yet
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
+_NO_GRADIENT = 1e-12  # Any smaller, and squares underflow, so that a norm of zero divides.
 _MUON_RMS = 0.4  # About that of Adam's steps, so that one rate serves both
 
 
@@ -45,11 +46,11 @@ def _orthogonalised(gradient: Tensor) -> Tensor:
     """By Newton-Schulz steps, with entries of about unit size."""
     x = gradient.flatten(1)
     tall = len(x) > x.shape[1]
-    x = (x.T if tall else x) / (x.norm() + 1e-20)
+    x = (x.T if tall else x) / (x.norm() + _NO_GRADIENT)
     for _ in range(4):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    x = x * (x.numel() ** 0.5 / (x.norm() + 1e-20))
+    x = x * (x.numel() ** 0.5 / (x.norm() + _NO_GRADIENT))
     return (x.T if tall else x).reshape(gradient.shape)
 
 

@@ -12,12 +12,15 @@ from vihand.errors import InputError, check_choice
 from vihand.training.batches import Batches
 from vihand.training.config import TrainingConfig
 from vihand.training.loop import Training, process_group
+from vihand.training.pruning import pruned
 from vihand.training.publish import publish
 from vihand.training.recorded import RecordedPool
 from vihand.vifnet.bundle import Bundle, PartRecord
 from vihand.vifnet.modules.published import load_published
 from vihand.vifnet.modules.vifnet import VIFNet
 from vihand.vifnet.modules.weights import Network, build_network, load_network, load_weights
+
+_PRUNING_STEPS = range(60)
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +32,18 @@ def train(config: TrainingConfig, out: Path, base: Bundle, cache: Path | None = 
     work = out.with_name(f"{out.name}.training")
     with process_group() as (rank, device):
         torch.manual_seed(config.seed)
+        config = _with_inherited_shape(config, base)
         network, before = _starting_network(config, base)
-        batches = Batches(config, cache or work / "examples", rank, _teacher(config, base))
+        examples = cache or work / "examples"
+        batches = Batches(config, examples, rank, _teacher(config, base))
         if rank == 0:
             _claim(work, config)
             log.info("Training %s on %s.", config.part, device)
+        if config.start.prune:
+            assert isinstance(network, VIFNet)
+            shared = Batches(config, examples)  # Every process must remove the same channels.
+            network = pruned(network, map(shared.__getitem__, _PRUNING_STEPS), config.start.prune)
+            config = config.model_copy(update={"architecture": network.architecture})
         if distributed.is_initialized():
             distributed.barrier()
         record = Training(network, config, device).run(batches, work / "checkpoint.pt", rank)
@@ -48,6 +58,22 @@ def train(config: TrainingConfig, out: Path, base: Bundle, cache: Path | None = 
             log.info("Wrote %s. Use it with --model, or model:= in a launch.", out)
 
 
+def _with_inherited_shape(config: TrainingConfig, base: Bundle) -> TrainingConfig:
+    """Weights that were pruned, or taught brightened crops, go on so unless the file says not."""
+    if not config.start.part:
+        return config
+    check_choice("part to start from", config.start.part, base.parts)
+    theirs, own = base.record(config.start.part).architecture, config.architecture
+    if config.start.file and theirs.hidden_channels:
+        raise InputError(
+            f"{config.start.part} is pruned, so published weights cannot be blended into it. "
+            "Remove start.file, or start from it alone."
+        )
+    names = {"hidden_channels", "brighten"} - own.model_fields_set
+    inherited = theirs.model_dump(include=names) if theirs.backbone == own.backbone else {}
+    return config.model_copy(update={"architecture": own.model_copy(update=inherited)})
+
+
 def _starting_network(config: TrainingConfig, base: Bundle) -> tuple[Network, PartRecord]:
     """The network, and the record of its weights so far."""
     network, start = build_network(config.part, config.architecture), config.start
@@ -57,7 +83,6 @@ def _starting_network(config: TrainingConfig, base: Bundle) -> tuple[Network, Pa
         record.trained_on = [_describe("published weights", start.file)]
         published = {name: value.clone() for name, value in network.state_dict().items()}
     if start.part:
-        check_choice("part to start from", start.part, base.parts)
         load_weights(network, base.path(start.part, ".safetensors"))
         record = base.record(start.part)
         for name, value in network.state_dict().items():

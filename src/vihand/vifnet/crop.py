@@ -44,10 +44,12 @@ def upright_angle_rad(dx: float, dy: float) -> float:
 
 def region_around(points_px: np.ndarray) -> Region:
     """Close to how the published backbone was shown hands, so that its weights carry over."""
-    pointing = (points_px[5] + points_px[13]) / 4 + points_px[9] / 2 - points_px[0]
-    angle_rad = upright_angle_rad(*pointing.tolist())
+    points = list(map(complex, *points_px.T.tolist()))  # On so few, numpy is slower than this.
+    pointing = (points[5] + points[13]) / 4 + points[9] / 2 - points[0]
+    angle_rad = upright_angle_rad(pointing.real, pointing.imag)
     c, s = math.cos(angle_rad), math.sin(angle_rad)
-    xs, ys = (np.array([[c, s], [-s, c]]) @ points_px[_STEADY_JOINTS].T).tolist()
+    upright = [points[joint] * complex(c, -s) for joint in _STEADY_JOINTS]
+    xs, ys = [point.real for point in upright], [point.imag for point in upright]
     width, height = max(xs) - min(xs), max(ys) - min(ys)
     x, y = min(xs) + width / 2, min(ys) + height * (0.5 - _FORWARD_SHIFT)
     return Region(c * x - s * y, s * x + c * y, MARGIN * max(width, height, 1e-6), angle_rad)

@@ -14,7 +14,7 @@ from vihand.vifnet.bundle import Bundle
 from vihand.vifnet.crop import Region, cut
 from vihand.vifnet.session import Session
 
-_SCENE_PX = 192
+SCENE_PX, QUICK_SCENE_PX = 192, 128  # The second takes half the time, and misses far hands.
 _FINDER_LOGIT = -0.6  # Generous, as VIFNet judges each candidate
 _CANDIDATES = 3
 
@@ -34,11 +34,11 @@ class Estimate(NamedTuple):
     @property
     def doubt(self) -> float:
         """The mean landmark's expected miss."""
-        return self.sigmas.sum() / 21
+        return sum(self.sigmas.tolist()) / 21
 
     @property
     def points_px(self) -> np.ndarray:
-        return cv2.transform(self.landmarks[None, :, :2], self.region.to_image())[0]
+        return _in_image(self.landmarks, self.region.to_image())
 
 
 class Expert:
@@ -51,9 +51,9 @@ class Expert:
         self.record = bundle.record(f"{name}_vifnet")
         self._finders: dict[tuple[int, int], Session] = {}
 
-    def find(self, rgb: np.ndarray) -> list[Region]:
+    def find(self, rgb: np.ndarray, scene_px: int = SCENE_PX) -> list[Region]:
         """Where hands may be, the likeliest first."""
-        shrink = _SCENE_PX / max(rgb.shape[:2])
+        shrink = scene_px / max(rgb.shape[:2])
         height_px, width_px = (max(1, round(side * shrink)) for side in rgb.shape[:2])
         session = self._finder(32 * math.ceil(height_px / 32), 32 * math.ceil(width_px / 32))
         scene = session.inputs["image"]
@@ -74,15 +74,11 @@ class Expert:
         session.inputs["image"][:] = cut(rgb, region, architecture.crop_px, self._mirror[0] < 0)
         session.inputs["imu"][:] = 0 if imu is None else imu[:, : architecture.window]
         session.run()
-        landmarks, log_sigmas, angles_rad, columns, verdicts = session.outputs
-        return Estimate(
-            region,
-            landmarks * self._mirror,
-            np.exp(log_sigmas, dtype=float),
-            angles_rad.astype(float),
-            _rotation_from_columns(columns, self._mirror),
-            *((1 + math.tanh(logit / 2)) / 2 for logit in verdicts.tolist()),
-        )
+        return Estimate(region, *_decoded(self._mirror, *session.outputs))
+
+    def load(self) -> None:
+        """Compile VIFNet now, and not in the middle of tracking."""
+        _ = self._vifnet
 
     @cached_property
     def _vifnet(self) -> Session:
@@ -123,6 +119,31 @@ def _merged(logits: np.ndarray, palms: np.ndarray) -> list[Region]:
         regions.append(region_of(np.average(palms, axis=0, weights=weights * same)))
         weights[same] = 0
     return regions
+
+
+@njit(cache=True)
+def _decoded(
+    mirror: np.ndarray,
+    landmarks: np.ndarray,
+    log_sigmas: np.ndarray,
+    angles_rad: np.ndarray,
+    columns: np.ndarray,
+    verdicts: np.ndarray,
+) -> tuple:
+    """An `Estimate`'s fields after the region. One call, as the network leaves the caches cold."""
+    sigmas, R = np.exp(log_sigmas.astype(np.float64)), _rotation_from_columns(columns, mirror)
+    hand, gloved, other_side = (1 + np.tanh(verdicts / 2)) / 2
+    return landmarks * mirror, sigmas, angles_rad.astype(np.float64), R, hand, gloved, other_side
+
+
+@njit(cache=True)
+def _in_image(landmarks: np.ndarray, A: np.ndarray) -> np.ndarray:
+    points_px = np.empty((21, 2))
+    for joint in range(21):
+        for i in range(2):
+            points_px[joint, i] = A[i, 0] * landmarks[joint, 0] + A[i, 1] * landmarks[joint, 1]
+            points_px[joint, i] += A[i, 2]
+    return points_px
 
 
 @njit(cache=True)

@@ -55,7 +55,7 @@ VARIANTS = (  # The full network comes first, as it teaches the students.
 @torch.no_grad()
 def encode(shipped: VIFNet, images: np.ndarray) -> np.ndarray:
     """All that the rest of VIFNet takes from crops: a row of landmarks, then the coarsest map."""
-    maps = shipped.backbone(torch.from_numpy(images).permute(0, 3, 1, 2).float() / 255)
+    maps = shipped.maps(torch.from_numpy(images))
     landmarks = shipped.landmark_head(*maps)["landmarks"]
     return torch.cat([landmarks.flatten(1), maps[-1].flatten(1)], 1).half().numpy()
 

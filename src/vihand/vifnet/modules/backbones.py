@@ -1,8 +1,12 @@
 """Image backbones. Each takes RGB in 0 to 1 and gives maps at strides 8, 16 and 32."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from vihand.vifnet.architecture import Architecture
 
 
 class SameConv(nn.Conv2d):
@@ -38,8 +42,8 @@ class InvertedResidual(nn.Module):
 class LandmarkLite(nn.Module):
     """The body of Google's hand_landmark_lite, with batch norm folded in."""
 
-    channels = (144, 384, 672)
-    _BLOCKS = (
+    TAPS = (3, 9)  # The blocks whose hidden maps the head reads
+    BLOCKS = (
         *((16, 64, 16, 3, 2), (16, 96, 16, 3, 1)),
         *((16, 96, 24, 5, 2), (24, 144, 24, 5, 1)),
         *((24, 144, 48, 3, 2), *[(48, 288, 48, 3, 1)] * 2),
@@ -47,14 +51,20 @@ class LandmarkLite(nn.Module):
         *((64, 384, 112, 5, 2), *[(112, 672, 112, 5, 1)] * 3),
     )
 
-    def __init__(self) -> None:
+    def __init__(self, hidden_channels: Sequence[int] | None = None) -> None:
+        """`hidden_channels` are those of a pruned network's blocks."""
         super().__init__()
+        hidden = hidden_channels or [block[1] for block in self.BLOCKS]
+        self.channels = (hidden[self.TAPS[0]], hidden[self.TAPS[1]], 672)
         self.stem = nn.Sequential(
             *(SameConv(3, 24, 3, 2), nn.ReLU6(True)),
             *(SameConv(24, 24, 3, groups=24), nn.ReLU6(True)),
             nn.Conv2d(24, 16, 1),
         )
-        self.blocks = nn.ModuleList(InvertedResidual(*block) for block in self._BLOCKS)
+        self.blocks = nn.ModuleList(
+            InvertedResidual(inputs, width, *rest)
+            for (inputs, _, *rest), width in zip(self.BLOCKS, hidden)
+        )
         self.top = nn.Sequential(
             *(nn.Conv2d(112, 672, 1), nn.ReLU6(True)),
             *(SameConv(672, 672, 3, groups=672), nn.ReLU6(True)),
@@ -65,7 +75,7 @@ class LandmarkLite(nn.Module):
         for block in self.blocks:
             x, hidden = block(x)
             hidden_maps.append(hidden)
-        return hidden_maps[3], hidden_maps[9], self.top(x)
+        return hidden_maps[self.TAPS[0]], hidden_maps[self.TAPS[1]], self.top(x)
 
 
 class _BasicBlock(nn.Module):
@@ -112,8 +122,7 @@ class SmallResNet(ResNet18):
     _STEM_CHANNELS, _BLOCK_COUNTS = 24, (1, 2, 2, 2)
 
 
-BACKBONES: dict[str, type[LandmarkLite | ResNet18]] = {
-    "landmark_lite": LandmarkLite,
-    "resnet18": ResNet18,
-    "small_resnet": SmallResNet,
-}
+def build_backbone(architecture: Architecture) -> LandmarkLite | ResNet18:
+    if architecture.backbone == "landmark_lite":
+        return LandmarkLite(architecture.hidden_channels)
+    return ResNet18() if architecture.backbone == "resnet18" else SmallResNet()

@@ -8,9 +8,11 @@ from torch import Tensor, nn
 from vihand.samples import SITES
 from vihand.vifnet.architecture import Architecture
 from vihand.vifnet.modules.attention import ImuEncoder, SelfAttention
-from vihand.vifnet.modules.backbones import BACKBONES
+from vihand.vifnet.modules.backbones import build_backbone
 from vihand.vifnet.modules.hand_head import ParameterHead
 from vihand.vifnet.modules.landmark_head import LandmarkHead
+
+_PALM_BRIGHTNESS = 0.4
 
 
 class SpatialAttention(nn.Module):
@@ -24,6 +26,14 @@ class SpatialAttention(nn.Module):
         return self.out(cells * (1 + self.score(cells).softmax(1)))
 
 
+def brightened(rgb: Tensor) -> Tensor:
+    """Towards a gamma of 0.5 as the palm gets darker, since little else shows a black finger."""
+    cell = int(rgb.shape[-1]) // 16
+    root = rgb[..., 6 * cell : 13 * cell : 4, 5 * cell : 11 * cell : 4].sqrt().mean((1, 2, 3), True)
+    share = ((_PALM_BRIGHTNESS - root**2) / (root - root**2 + 1e-3)).clamp(0, 1)
+    return rgb + share * (rgb.sqrt() - rgb)
+
+
 class VIFNet(nn.Module):
     """Takes a right hand's crop (B, S, S, 3) as uint8, and `imu_window` features."""
 
@@ -31,8 +41,7 @@ class VIFNet(nn.Module):
         super().__init__()
         self.architecture, width = architecture, architecture.width
         cell_count = math.ceil(architecture.crop_px / 32) ** 2
-        backbone = BACKBONES[architecture.backbone]
-        self.backbone = backbone()
+        self.backbone = backbone = build_backbone(architecture)
         self.landmark_head = LandmarkHead(backbone.channels, architecture.crop_px)
         self.spatial_attention = SpatialAttention(backbone.channels[-1], width)
         self.positions = nn.Parameter(0.3 * torch.randn(cell_count, width))
@@ -49,7 +58,11 @@ class VIFNet(nn.Module):
         return {"image": image, "imu": torch.zeros(self.imu_encoder.input_shape)}
 
     def forward(self, image: Tensor, imu: Tensor) -> dict[str, Tensor]:
-        return self.from_maps(self.backbone(image.permute(0, 3, 1, 2).float() / 255), imu)
+        return self.from_maps(self.maps(image), imu)
+
+    def maps(self, image: Tensor) -> tuple[Tensor, ...]:
+        rgb = image.permute(0, 3, 1, 2).float() / 255
+        return self.backbone(brightened(rgb) if self.architecture.brighten else rgb)
 
     def from_maps(self, maps: tuple[Tensor, ...], imu: Tensor) -> dict[str, Tensor]:
         seen = self.landmark_head(*maps)
