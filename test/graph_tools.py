@@ -61,10 +61,10 @@ class Listener(LoopNode):
 
 
 class Command(psutil.Popen):
-    def __init__(self, arguments, log):
+    def __init__(self, arguments, log, under=()):
         self._log = log
         with log.open("w") as file:
-            command = [sys.executable, "-m", "vihand", *map(str, arguments)]
+            command = [*under, sys.executable, "-m", "vihand", *map(str, arguments)]
             super().__init__(command, stdout=file, stderr=subprocess.STDOUT)
 
     @property

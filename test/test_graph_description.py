@@ -22,6 +22,7 @@ from vihand.geometry.camera import assumed_intrinsics
 from vihand.resources import resource_path
 from vihand.rig import Rig
 from vihand.ros import dds
+from vihand.ros.demo import demo_nodes
 from vihand.ros.graph import NodeSpec, Role
 from vihand.ros.graphs import GRAPHS
 from vihand.ros.replay_bag import ReplayBag
@@ -60,6 +61,7 @@ def test_each_device_and_each_hand_gets_a_node(tmp_path):
     drivers = ["camera_front", "glove_left"]
     assert names("capture", rig=str(rig)) == [*drivers, "estimator_left", "estimator_right", "view"]
     assert names("capture", rig=str(rig), side="Left", view="False") == [*drivers, "estimator_left"]
+    assert [node.name for node in demo_nodes(1)][-3:] == ["estimator_right", "view", "demo"]
 
 
 @pytest.mark.parametrize(

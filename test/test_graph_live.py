@@ -4,8 +4,10 @@ import contextlib
 import io
 import os
 import re
+import shutil
 import time
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 from unittest.mock import Mock
 
@@ -16,7 +18,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from graph_tools import frames_in_root, random_pose
+from graph_tools import PATIENCE_S, Command, frames_in_root, random_pose
 from rcl_interfaces.srv import GetParameters
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, JointState, PointCloud2
@@ -39,6 +41,8 @@ from vihand.ros.tf_type import tf_message_type
 from vihand.samples import Frame, ImuSample
 
 KEYPOINTS, STATE, MESH = (f"/vihand/right/{name}" for name in ("keypoints", "state", "mesh"))
+JOINT_STATES, IMAGES = "/vihand/right/joint_states", "/camera/color/image_raw"
+NODES = "camera", "glove_right", "estimator_right", "view"
 DEMO = resource_path("rosbags/demo")
 
 
@@ -74,7 +78,7 @@ def assert_about_as_right(summary, offline_summary):
 def test_replay_publishes_the_true_hand_on_every_topic(listener, vihand_process, offline_demo):
     for message_type, topic in [
         (PointCloud2, KEYPOINTS),
-        (JointState, "/vihand/right/joint_states"),
+        (JointState, JOINT_STATES),
         (PoseWithCovarianceStamped, "/vihand/right/wrist"),
         (Marker, MESH),
         (tf_message_type(), "/tf"),
@@ -94,7 +98,7 @@ def test_replay_publishes_the_true_hand_on_every_topic(listener, vihand_process,
     links = {stamp_ns(m.transforms[0]): m.transforms for m in listener.messages("/tf")}
     wrists = listener.by_stamp("/vihand/right/wrist")
     shared = clouds.keys() & links.keys() & wrists.keys()
-    assert len(shared & listener.by_stamp("/vihand/right/joint_states").keys()) > 50
+    assert len(shared & listener.by_stamp(JOINT_STATES).keys()) > 50
     for stamp in sorted(shared)[::10]:
         frames, expected_m = frames_in_root(links[stamp]), joints_of(clouds[stamp])
         assert links[stamp][0].header.frame_id == "world"
@@ -108,9 +112,11 @@ def test_replay_publishes_the_true_hand_on_every_topic(listener, vihand_process,
     assert np.linalg.norm(corners_m - joints_m[:, None], axis=2).min(axis=1).max() < 0.04
 
 
-def test_capture_outlasts_its_nodes_and_leaves_nothing(listener, vihand_process, ros):
-    listener.listen(JointState, "/vihand/right/joint_states")
-    listener.listen(Image, "/camera/color/image_raw", qos.best_effort(1))
+def test_capture_outlasts_stalled_and_killed_nodes_and_leaves_nothing(
+    listener, vihand_process, ros
+):
+    listener.listen(JointState, JOINT_STATES)
+    listener.listen(Image, IMAGES, qos.best_effort(1))
     listener.listen(tf_message_type(), "/tf_static", qos.latched())
     listener.listen(String, STATE, qos.latched(50))
     graph = vihand_process("launch", "capture", "rig:=demo", "view_port:=0")
@@ -121,10 +127,21 @@ def test_capture_outlasts_its_nodes_and_leaves_nothing(listener, vihand_process,
             lambda: heard and listener.messages(STATE)[-1].data == state, graph.assert_running
         )
 
+    def until_told(*texts):
+        listener.until(lambda: all(text in graph.output for text in texts), graph.assert_running)
+
+    def until_more(topic):
+        listener.receive(0)
+        listener.heard[topic].clear()
+        listener.until(lambda: listener.heard[topic], graph.assert_running)
+
     until_state("fused")
     listener.until(lambda: all(listener.heard.values()) and "http://127.0.0.1" in graph.output)
-    assert listener.messages("/camera/color/image_raw", slice(1))[0].encoding == "rgb8"
-    assert listener.messages("/tf_static")[0].transforms[0].header.frame_id == "world"
+    assert listener.messages(IMAGES, slice(1))[0].encoding == "rgb8"
+    links = listener.messages("/tf_static")[0].transforms
+    assert links[0].header.frame_id == "world"
+    T_world_camera = demo_rig().cameras["camera"].pose.T_world_camera
+    np.testing.assert_allclose(frames_in_root(links)["camera_color_optical_frame"], T_world_camera)
     sockets = [socket for node in graph.children() for socket in node.net_connections()]
     assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
 
@@ -134,15 +151,38 @@ def test_capture_outlasts_its_nodes_and_leaves_nothing(listener, vihand_process,
     listener.until(answer.done, lambda: ros.spin_once(listener, timeout_sec=0))
     assert answer.result().values[0].string_value == "right"
 
-    camera = graph.node("camera")
-    camera.suspend()
-    until_state("glove")
-    listener.until(lambda: listener.said("estimator_right: camera colour", "missing for"))
     mapped = {part.path for node in graph.children() for part in node.memory_maps()}
-    camera.kill()
-    until_state("fused")
-    assert "The node camera died" in graph.output
+    camera, glove, estimator, view = map(graph.node, NODES)
+    for stalled, state, stream in (
+        (camera, "glove", "camera colour"),
+        (glove, "camera", "palm IMU"),
+    ):
+        listener.statuses.clear()
+        stalled.suspend()
+        until_state(state)
+        listener.until(partial(listener.said, f"estimator_right: {stream}", "missing for"))
+        stalled.resume()
+        until_state("fused")
 
+    for stalled in (estimator, view):
+        stalled.suspend()
+    until_told("The node estimator_right has stalled", "The node view has stalled")
+    until_more(IMAGES)
+    estimator.resume()
+    until_told("The node estimator_right is running again")
+    until_more(JOINT_STATES)
+
+    for node in (camera, glove, view):
+        node.kill()
+    until_told(*(f"The node {name} died" for name in ("camera", "glove_right", "view")))
+    until_more(IMAGES)
+    until_state("fused")
+    estimator.kill()
+    until_told("The node estimator_right died")
+    until_more(JOINT_STATES)
+    listener.until(lambda: graph.output.count("http://127.0.0.1") == 2)
+
+    graph.node("camera").suspend()  # It must still stop when asked.
     nodes = graph.children()
     assert graph.stop() == 0
     assert not any(map(is_running, nodes)) and "Traceback" not in graph.output
@@ -235,12 +275,27 @@ def test_a_node_that_cannot_start_says_why(listener, vihand_process, tmp_path):
     assert "MANO" in graph.output and "estimator_right died" in graph.output
 
 
-def test_the_demo_ends_by_itself_with_a_summary(listener, vihand_process, offline_demo):
-    demo = vihand_process("demo", "--seconds", 3)
-    listener.until(demo.has_ended)
-    assert demo.returncode == 0
-    assert re.search(r"http://127.0.0.1:\d+.*Rate .*Latency .*Error ", demo.output, re.DOTALL)
-    assert_about_as_right(demo.output, offline_demo)
+@pytest.fixture(scope="module")
+def live_demo(ros, tmp_path_factory):
+    """Its output, and the addresses that its processes bound or reached, if strace is here."""
+    folder = tmp_path_factory.mktemp("demo")
+    under = ["env", "-u", "CI"]  # OpenVINO would send no usage report from CI in any case.
+    if shutil.which("strace"):  # DDS's many `sendmsg` calls use sockets that it has bound.
+        under += ["strace", "--seccomp-bpf", "-fe", "bind,connect,sendto", "-o", folder / "calls"]
+    demo = Command(["demo", "--seconds", 2], folder / "output.txt", under)
+    assert demo.wait(PATIENCE_S) == 0, demo.output
+    return demo.output, folder / "calls"
+
+
+def test_the_demo_ends_by_itself_with_a_summary(live_demo, offline_demo):
+    assert re.search(r"Rate .*Latency .*Error ", live_demo[0], re.DOTALL)
+    assert_about_as_right(live_demo[0], offline_demo)
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not on the PATH")
+def test_nothing_listens_or_connects_beyond_this_host(live_demo):
+    addresses = re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"(.*?)"', live_demo[1].read_text())
+    assert set(addresses) == {"127.0.0.1"}
 
 
 def test_the_demo_without_ros(offline_demo):
@@ -255,7 +310,7 @@ def test_the_view_draws_the_hand_only_for_a_browser(listener, monkeypatch):
     monkeypatch.setattr("vihand.ros.nodes.view.WebView", lambda port: page)
     monkeypatch.setattr(View, "rig", lambda _: rig)
     view, hand = View(), HandPublisher(listener, "right", "world", has_cameras=True)
-    images = listener.create_publisher(Image, "/camera/color/image_raw", qos.reliable(1))
+    images = listener.create_publisher(Image, IMAGES, qos.reliable(1))
     infos = listener.create_publisher(CameraInfo, "/camera/color/camera_info", qos.reliable(1))
     pose = replace(random_pose(), joints=np.load(DEMO / "truth.npz")["joints"][0])
     K = np.array([[50.0, 0, 32], [0, 50, 24], [0, 0, 1]])

@@ -9,7 +9,7 @@ from vihand.bags import serialize
 from vihand.errors import InputError
 from vihand.samples import ImuSample
 
-_ENCAPSULATION_BYTES = 4  # CDR aligns each field to its size, counted from after these.
+ENCAPSULATION_BYTES = 4  # CDR aligns each field to its size, counted from after these.
 _HEADER = "iII"  # Seconds, nanoseconds, and the length of the frame's name, which follows
 # Orientation, angular rate and acceleration, each with a covariance that starts with -1 if absent
 _NUMBERS = "4dd64x 3dd64x 3d72x"
@@ -30,9 +30,9 @@ def read_imu(data: bytes) -> ImuFields:
     """An orientation of zeros is absent too, as some drivers leave it so."""
     try:
         header, body = _LITTLE if data[1] & 1 else _BIG
-        sec, nanosec, name_bytes = header.unpack_from(data, _ENCAPSULATION_BYTES)
+        sec, nanosec, name_bytes = header.unpack_from(data, ENCAPSULATION_BYTES)
         padded_bytes = (header.size + name_bytes + 7) // 8 * 8
-        numbers = body.unpack_from(data, _ENCAPSULATION_BYTES + padded_bytes)
+        numbers = body.unpack_from(data, ENCAPSULATION_BYTES + padded_bytes)
     except (IndexError, struct.error):
         raise InputError(f"A message of {len(data)} bytes is no valid Imu.") from None
     quat_xyzw = numbers[:4] if numbers[4] != -1 and any(numbers[:4]) else None
@@ -45,8 +45,8 @@ class ImuTemplate:
 
     def __init__(self, side: str, site: str) -> None:
         blank = bytes(serialize.imu(side, ImuSample(site, 0, np.ones(4), np.zeros(3))))
-        self._encapsulation, self._numbers = blank[:_ENCAPSULATION_BYTES], _LITTLE[1]
-        self._frame_id = blank[_ENCAPSULATION_BYTES + _STAMP.size : -self._numbers.size]
+        self._encapsulation, self._numbers = blank[:ENCAPSULATION_BYTES], _LITTLE[1]
+        self._frame_id = blank[ENCAPSULATION_BYTES + _STAMP.size : -self._numbers.size]
 
     def fill(self, sample: ImuSample) -> bytes:
         rate = (0, 0, 0, -1) if sample.gyro is None else (*sample.gyro.tolist(), 0)

@@ -7,6 +7,7 @@ import os
 import pkgutil
 import signal
 import sys
+import time
 from contextlib import closing
 from importlib import import_module
 from typing import Any
@@ -22,7 +23,7 @@ from vihand.ros.install import (
     require_ros,
 )
 
-_VIEW_NICENESS = 10  # Starting and drawing it must not hold up tracking.
+_VIEW_DELAY_S, _VIEW_NICENESS = 1.5, 5  # Starting and drawing it must not hold up tracking.
 
 
 class _StopRequest:
@@ -51,6 +52,7 @@ def main() -> None:
     kind = sys.argv[1] if len(sys.argv) > 1 else ""
     if kind == "view":
         os.nice(_VIEW_NICENESS)
+        time.sleep(_VIEW_DELAY_S)
     try:
         _run(kind, stop)
     except (VihandError, OSError) as error:

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from geometry_msgs.msg import PoseStamped
 
 from vihand.bags.messages import TF_STATIC_TOPIC, hand_topic
 from vihand.geometry.rotations import quat_from_matrix
@@ -13,7 +13,7 @@ from vihand.retarget.wrist_target import WristTarget
 from vihand.ros import qos
 from vihand.ros.arm_follower import POSE, ArmFollower
 from vihand.ros.node import LoopNode
-from vihand.ros.template import BLANK, Template, blank_header
+from vihand.ros.template import Template, blank_header, blank_pose
 from vihand.ros.tf_type import tf_message_type
 
 
@@ -24,9 +24,7 @@ class ArmLink:
         self.follower = ArmFollower(side, limits, frame, pose_topic)
         topic = hand_topic(side, "robot/wrist_target")
         self._publisher = node.create_publisher(PoseStamped, topic, qos.reliable(1))
-        position, orientation = (dict.fromkeys(fields, BLANK) for fields in ("xyz", "xyzw"))
-        pose = Pose(position=Point(**position), orientation=Quaternion(**orientation))
-        self._template = Template(PoseStamped(header=blank_header(frame), pose=pose), POSE)
+        self._template = Template(PoseStamped(header=blank_header(frame), pose=blank_pose()), POSE)
         node.subscribe(tf_message_type(), TF_STATIC_TOPIC, self._on_links, qos.latched(100))
         if pose_topic:
             node.subscribe(PoseStamped, pose_topic, self._on_arm, qos.best_effort(1))

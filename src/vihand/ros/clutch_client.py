@@ -7,24 +7,19 @@ from std_srvs.srv import SetBool
 
 from vihand.bags.messages import hand_topic
 from vihand.errors import VihandError
-from vihand.ros.node import starting_ros
+from vihand.ros.node import client_node
 from vihand.ros.service_calls import call_each
 
 
 def set_engaged(sides: Sequence[str], engaged: bool) -> str:
     """A line for each of `sides` that is running. For a process that has no node yet."""
     services = {side: hand_topic(side, "robot/engage") for side in sides}
-    with starting_ros(["--ros-args", "--disable-external-lib-logs"]):
-        node = rclpy.create_node("clutch", start_parameter_services=False)
-    try:
+    with client_node("clutch") as node:
         responses = call_each(
             {side: node.create_client(SetBool, name) for side, name in services.items()},
             SetBool.Request(data=engaged),
             lambda: rclpy.spin_once(node, timeout_sec=0.02),
         )
-    finally:
-        node.destroy_node()
-        rclpy.shutdown()
     if not responses:
         raise VihandError(
             f"Nothing answers on {' or '.join(services.values())}. Start `vihand launch teleop`, "

@@ -10,7 +10,7 @@ from rclpy.qos import ReliabilityPolicy
 
 from vihand.errors import InputError
 from vihand.ros import qos
-from vihand.ros.node import LoopNode
+from vihand.ros.node import LoopNode, LossCounter
 from vihand.sync.health import HealthCheck
 from vihand.sync.stream import Fault, Stream
 
@@ -35,7 +35,7 @@ class Feed:
         self.topic = self._subscription.topic_name  # After remapping
         self._check = HealthCheck(stream, time.time_ns())
         self.rate_hz = 0.0  # As of the last status
-        self._sequence = 0
+        self._losses = LossCounter()
         self._mismatch: str | None = None
         self._refusal: str | None = None
         self._told_of_refusal = False
@@ -79,10 +79,7 @@ class Feed:
         return status
 
     def _on_message(self, data: bytes, info: dict[str, Any]) -> None:
-        sequence = info.get("publication_sequence_number") or 0
-        if 0 < self._sequence < sequence:
-            self.stream.faults[Fault.LOST] += sequence - self._sequence - 1
-        self._sequence = sequence
+        self.stream.faults[Fault.LOST] += self._losses.missed_before(info)
         self._deliver(data)
 
     def _cause_of_silence(self) -> str:

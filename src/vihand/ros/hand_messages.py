@@ -1,32 +1,28 @@
 """A HandPose as serialised ROS messages."""
 
 from functools import cached_property
-from types import SimpleNamespace
 
 import numpy as np
-from builtin_interfaces.msg import Duration
-from geometry_msgs.msg import (
-    Point,
-    Pose,
-    PoseWithCovarianceStamped,
-    Quaternion,
-    Transform,
-    TransformStamped,
-    Vector3,
-)
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from numba import njit
-from sensor_msgs.msg import JointState, PointCloud2, PointField
+from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import ColorRGBA
-from visualization_msgs.msg import Marker
 
-from vihand.bags.messages import TF_MESSAGE, joint_frame
+from vihand.bags.messages import joint_frame
 from vihand.geometry.rotations import multiply, quat_from_matrix, rotate
 from vihand.hand.pose import HandPose
 from vihand.hand.skeleton import ANGLE_NAMES, JOINT_NAMES, PARENTS
-from vihand.ros.template import BLANK, Template, blank_header
+from vihand.ros.template import (
+    BLANK,
+    Template,
+    blank_header,
+    blank_pose,
+    joint_state_template,
+    mesh_template,
+    tf_template,
+)
 
 KEYPOINT_FIELDS = ("x", "y", "z", "sigma")
-_MESH_LIFETIME = Duration(nanosec=500_000_000)  # RViz must not go on showing a lost hand.
 _SKIN = ColorRGBA(r=0.77, g=0.82, b=0.89, a=1.0)
 
 
@@ -58,13 +54,12 @@ class HandMessages:
     @cached_property
     def _joint_states(self) -> Template:
         names = [joint_frame(self._side, name) for name in ANGLE_NAMES]
-        message = JointState(header=self._header, name=names, position=[BLANK] * len(names))
-        return Template(message, "sensor_msgs/msg/JointState")
+        return joint_state_template(names, self._header.frame_id)
 
     @cached_property
     def _wrist(self) -> Template:
         message = PoseWithCovarianceStamped(header=self._header)
-        message.pose.pose = Pose(position=Point(**_blanks("xyz")), orientation=_blank_rotation())
+        message.pose.pose = blank_pose()
         message.pose.covariance = [BLANK] * 36
         return Template(message, "geometry_msgs/msg/PoseWithCovarianceStamped")
 
@@ -89,31 +84,13 @@ class HandMessages:
 
     @cached_property
     def _mesh(self) -> Template:
-        message = Marker(
-            header=self._header,
-            ns=f"{self._side}_hand",
-            type=Marker.TRIANGLE_LIST,
-            scale=Vector3(x=1.0, y=1.0, z=1.0),
-            color=_SKIN,
-            lifetime=_MESH_LIFETIME,
-            points=[Point(**_blanks("xyz"))] * len(self._corners),
-        )
-        return Template(message, "visualization_msgs/msg/Marker")
+        return mesh_template(self._header.frame_id, f"{self._side}_hand", _SKIN, len(self._corners))
 
     @cached_property
     def _tf(self) -> Template:
         frames = [joint_frame(self._side, name) for name in JOINT_NAMES]
-        blank = Transform(translation=Vector3(**_blanks("xyz")), rotation=_blank_rotation())
-        links = [
-            TransformStamped(
-                header=blank_header(frames[parent] if parent >= 0 else self._tf_parent or ""),
-                child_frame_id=frame,
-                transform=blank,
-            )
-            for frame, parent in zip(frames, PARENTS)
-        ]
-        message = SimpleNamespace(transforms=links[self._first_link :])
-        return Template(message, TF_MESSAGE)
+        parents = [frames[parent] if parent >= 0 else self._tf_parent or "" for parent in PARENTS]
+        return tf_template(list(zip(parents, frames))[self._first_link :])
 
 
 @njit(cache=True)
@@ -129,11 +106,3 @@ def links_to_parents(joints_m: np.ndarray, rotations: np.ndarray) -> np.ndarray:
         for i in range(7):
             links[joint, i] = position_m[i] if i < 3 else quat_xyzw[i - 3]
     return links
-
-
-def _blanks(fields: str) -> dict[str, float]:
-    return dict.fromkeys(fields, BLANK)
-
-
-def _blank_rotation() -> Quaternion:
-    return Quaternion(**_blanks("xyzw"))

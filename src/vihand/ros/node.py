@@ -34,6 +34,29 @@ def starting_ros(arguments: list[str] | None = None) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def client_node(name: str) -> Iterator[Node]:
+    """For a command that calls a service and ends, in a process that has no node yet."""
+    with starting_ros(["--ros-args", "--disable-external-lib-logs"]):
+        node = rclpy.create_node(name, start_parameter_services=False)
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+class LossCounter:
+    """Tells from DDS's numbering how many of one publisher's messages never came."""
+
+    def __init__(self) -> None:
+        self._sequence = 0
+
+    def missed_before(self, info: Mapping[str, Any]) -> int:
+        previous, self._sequence = self._sequence, info.get("publication_sequence_number") or 0
+        return max(0, self._sequence - previous - 1) if previous else 0
+
+
 class LoopNode(Node):
     """Subclasses define `step`, and may define `report` and `close`. rclpy's timers do not run."""
 

@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 
 from vihand.errors import VihandError
-from vihand.ros.node import starting_ros
+from vihand.ros.node import client_node
 from vihand.ros.recorder_graph import RECORDER
 
 _FIND_WITHIN_S = 10
@@ -58,15 +58,10 @@ class RecorderClient:
 
 def ask(action: str, names: dict[str, str]) -> tuple[bool, str]:
     """One action of `vihand take`, from a process that has no node yet."""
-    with starting_ros(["--ros-args", "--disable-external-lib-logs"]):
-        node = rclpy.create_node("take", start_parameter_services=False)
-    try:
+    with client_node("take") as node:
         client = RecorderClient(node)
         if names:
             client.set(**names)
         is_mark = action in ("good", "bad")
         response = client.mark(action == "good") if is_mark else client.trigger(action)
         return response.success, response.message
-    finally:
-        node.destroy_node()
-        rclpy.shutdown()

@@ -18,14 +18,9 @@ from vihand.retarget.clutch import MAX_STEP_S, STATE_QUIET_S
 from vihand.retarget.robot import Robot
 from vihand.ros import qos
 from vihand.ros.node import LoopNode
-from vihand.ros.template import BLANK, Template, blank_header
+from vihand.ros.template import BLANK, Template, joint_state_template
 
 _JOINT_STATE = "sensor_msgs/msg/JointState"
-
-
-def joint_state(names: list[str]) -> Template:
-    message = JointState(header=blank_header(""), name=names, position=[BLANK] * len(names))
-    return Template(message, _JOINT_STATE)
 
 
 def _trajectory(names: list[str]) -> Template:
@@ -42,7 +37,7 @@ def _array(names: list[str]) -> Template:
 
 
 _MESSAGES = {
-    "jointstate": (JointState, joint_state),
+    "jointstate": (JointState, joint_state_template),
     "jointtrajectory": (JointTrajectory, _trajectory),
     "float64multiarray": (Float64MultiArray, _array),
 }

@@ -11,7 +11,7 @@ from vihand.bags.records import header_stamp_ns
 from vihand.rig.schema import Rig
 from vihand.ros import qos
 from vihand.ros.camera_input import image_type
-from vihand.ros.node import LoopNode
+from vihand.ros.node import LoopNode, LossCounter
 from vihand.ros.topics import camera_topics, site_topics
 
 DISCOVERY_S = 5.0
@@ -33,7 +33,7 @@ class Topic:
     delays_ms: list[float] = field(default_factory=list)
     size_bytes: int = 0
     lost: int = 0
-    _sequence: int = 0
+    _losses: LossCounter = field(default_factory=LossCounter)
 
     @property
     def type(self) -> str:
@@ -44,10 +44,9 @@ class Topic:
         return self.message_type is not Imu
 
     def note(self, data: bytes, info: dict[str, Any]) -> None:
-        sequence = info.get("publication_sequence_number") or 0
-        if 0 < self._sequence < sequence and len(self.offers) == 1:
-            self.lost += sequence - self._sequence - 1
-        self._sequence, self.size_bytes = sequence, len(data)
+        if len(self.offers) == 1:
+            self.lost += self._losses.missed_before(info)
+        self.size_bytes = len(data)
         self.stamps_ns.append(header_stamp_ns(data))
         self.delays_ms.append((time.time_ns() - self.stamps_ns[-1]) / 1e6)
 

@@ -12,7 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from vihand.bags import messages
 from vihand.ros.message_class import message_class
-from vihand.ros.node import LoopNode
+from vihand.ros.node import LoopNode, LossCounter
 
 # Each holds two seconds or more, for when the node is held up.
 _IMAGE_DEPTH, _OTHER_DEPTH = 60, 2000
@@ -33,7 +33,7 @@ class Tap:
         self._node = node
         self._topics = list(dict.fromkeys(topics))
         self._subscriptions: dict[str, Any] = {}
-        self._sequences: dict[str, int] = {}
+        self._losses = {topic: LossCounter() for topic in self._topics}
         self._arrivals: list[Arrival] = []
         self._lost: Counter[str] = Counter()
 
@@ -80,11 +80,9 @@ class Tap:
     def _on_message(
         self, topic: str, message_type: str, latched: bool, data: bytes, info: dict[str, Any]
     ) -> None:
-        sequence = info.get("publication_sequence_number") or 0
-        skipped = sequence - self._sequences.get(topic, sequence) - 1
+        skipped = self._losses[topic].missed_before(info)
         # Each publisher numbers its own messages.
-        if skipped > 0 and not latched and self._node.count_publishers(topic) == 1:
+        if skipped and not latched and self._node.count_publishers(topic) == 1:
             self._lost[topic] += skipped
-        self._sequences[topic] = sequence
         arrival_ns = info.get("received_timestamp") or time.time_ns()
         self._arrivals.append(Arrival(topic, message_type, data, arrival_ns, latched))

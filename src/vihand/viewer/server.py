@@ -24,6 +24,10 @@ class LocalServer(viser.ViserServer):
     def url(self) -> str:
         return f"http://{HOST}:{self.get_port()}"
 
+    def stop(self) -> None:
+        with contextlib.redirect_stdout(io.StringIO()):
+            super().stop()
+
     def request_share_url(self, verbose: bool = True) -> None:
         """Does nothing. viser's own would open a public tunnel at any client's request."""
 

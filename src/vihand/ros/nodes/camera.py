@@ -2,13 +2,16 @@
 
 import time
 
+import numpy as np
 from sensor_msgs.msg import CameraInfo, Image
 
 from vihand.bags import messages, serialize
 from vihand.devices.registry import camera_driver
 from vihand.errors import check_choice
+from vihand.geometry.transforms import unit
 from vihand.ros import qos
 from vihand.ros.device_node import DeviceNode
+from vihand.ros.template import tf_template
 from vihand.ros.tf_type import tf_message_type
 from vihand.ros.topics import world_frame
 from vihand.samples import Frame
@@ -30,9 +33,10 @@ class CameraNode(DeviceNode[Frame]):
             )
         )
         if (pose := rig.cameras[name].pose) and world_frame(rig) != messages.optical_frame(name):
-            link = {messages.optical_frame(name): pose.T_world_camera}
+            link = tf_template([(world_frame(rig), messages.optical_frame(name))])
             tf = self.create_publisher(tf_message_type(), messages.TF_STATIC_TOPIC, qos.latched())
-            tf.publish(bytes(serialize.transforms(world_frame(rig), link, time.time_ns())))
+            quat_xyzw = unit(np.array(pose.quat_xyzw))  # tf2 refuses some that a rig file allows.
+            tf.publish(link.fill(time.time_ns(), np.concatenate([pose.position_m, quat_xyzw])))
         self.start(camera_driver(name, rig.cameras[name]), f"the camera `{name}`")
 
     def publish(self, sample: Frame) -> None:

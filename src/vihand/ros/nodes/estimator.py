@@ -10,10 +10,9 @@ from vihand.ros.hand_publisher import HandPublisher
 from vihand.ros.inputs import Inputs
 from vihand.ros.node import LoopNode
 from vihand.ros.topics import world_frame
-from vihand.ros.warm_up import warm_up
+from vihand.ros.warm_up import warm_tracker
 from vihand.samples import Frame, ImuSample
 from vihand.sync.synchroniser import GloveRound
-from vihand.tracking.tracker import Tracker
 
 _GLOVE_MESH_PERIOD_S = 0.028  # Every third round at 100 Hz
 _FRAME_MESH_HOLD_S = 0.1  # While frames bring meshes, the glove adds none.
@@ -27,8 +26,7 @@ class Estimator(LoopNode):
         super().__init__("estimator")
         rig, side = self.rig(), self.parameter("side", "right")
         model, mano = self.parameter("model", ""), self.parameter("mano", "")
-        self._tracker = Tracker(side, rig=rig, model=model or None, mano=mano or None)
-        warm_up(self._tracker, rig)
+        self._tracker = warm_tracker(side, rig, model or None, mano or None)
         self._inputs = Inputs(self, rig, side)
         self._hand = HandPublisher(self, side, world_frame(rig, side), bool(rig.cameras))
         self._glove_mesh_due_s = self._fed_s = 0.0

@@ -33,13 +33,20 @@ _RATE_LIFETIME_S = 2.5
 logger = logging.getLogger(__name__)
 
 
-class _Hand:
-    def __init__(self) -> None:
-        self.state = "waiting"
-        self.keypoints: deque[bytes] = deque(maxlen=50)
+class _Figure:
+    """A robot, or a hand."""
+
+    def __init__(self, state: str) -> None:
+        self.state = state
         self.mesh: bytes | None = None  # Until it has been drawn
         self.read_mesh = MeshReader()
         self.drawn_s = 0.0
+
+
+class _Hand(_Figure):
+    def __init__(self) -> None:
+        super().__init__("waiting")
+        self.keypoints: deque[bytes] = deque(maxlen=50)
 
     def joints_at(self, stamp_ns: int, within_ns: float) -> tuple[str, np.ndarray] | None:
         def offset_ns(data: bytes) -> int:
@@ -52,20 +59,12 @@ class _Hand:
         return frame_id, points[:, :3]
 
 
-class _Robot:
-    def __init__(self) -> None:
-        self.state = "disengaged"
-        self.mesh: bytes | None = None
-        self.read_mesh = MeshReader()
-        self.drawn_s = 0.0
-
-
 class View(LoopNode):
     def __init__(self) -> None:
         super().__init__("view")
         self._rig = self.rig()
         self._hands = {side: _Hand() for side in self.parameter("sides", "right").split()}
-        self._robots = {side: _Robot() for side in self._hands}
+        self._robots = {side: _Figure("disengaged") for side in self._hands}
         self._lenses: dict[str, Lens] = {}
         self._images: dict[str, deque[bytes]] = {}
         self._rates: dict[str, tuple[float, float | str]] = {}
@@ -118,7 +117,7 @@ class View(LoopNode):
     def _keep(self, message_type: Any, topic: str, store: Any, depth: int = 1) -> None:
         self.subscribe(message_type, topic, lambda data, _: store(data), qos.best_effort(depth))
 
-    def _on_state(self, shown: _Hand | _Robot, message: String, _: Any) -> None:
+    def _on_state(self, shown: _Figure, message: String, _: Any) -> None:
         shown.state = message.data
 
     def _on_rates(self, message: DiagnosticArray, _: Any) -> None:
@@ -140,7 +139,7 @@ class View(LoopNode):
         elif time.monotonic() - hand.drawn_s > _HAND_LIFETIME_S:
             self._page.hide_hand(side)
 
-    def _draw_robot(self, side: str, robot: _Robot) -> None:
+    def _draw_robot(self, side: str, robot: _Figure) -> None:
         mesh, robot.mesh = robot.mesh, None
         if mesh:
             vertices, faces = robot.read_mesh(mesh)
