@@ -17,6 +17,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 BAD_INPUT_STATUS = 2  # A node's exit status when starting it again would not help
 LAUNCHER_VARIABLE = "VIHAND_LAUNCHER_PID"  # A node stops when this is no longer its parent.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def has_ros() -> bool:
@@ -43,10 +44,10 @@ def prepare_process() -> None:
     # Idle worker threads spin, and a node's matrices and images are too small to share out.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         # It would hand each image's memory back to the kernel, at a thousand page faults a frame.
         for setting, size_bytes in ((_M_MMAP_THRESHOLD, 2**25), (_M_TRIM_THRESHOLD, 2**26)):
-            ctypes.CDLL(None).mallopt(setting, size_bytes)
+            _GLIBC.mallopt(setting, size_bytes)
     gc.disable()  # Imports leave little garbage, and looking for it takes a tenth of their time.
 
 
@@ -54,6 +55,8 @@ def finish_starting() -> None:
     """What exists by now stays, so no later collection pauses a frame to look through it."""
     gc.freeze()
     gc.enable()
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 @contextmanager
