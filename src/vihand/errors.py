@@ -27,5 +27,6 @@ def require_extra(extra: str, *modules: str) -> None:
         if find_spec(module) is None:
             raise VihandError(
                 f"This needs {module}, which is not installed. "
-                f'In the vihand checkout, run: pip install ".[{extra}]"'
+                f'In the vihand checkout, run: pip install ".[{extra}]"\n'
+                f"With no checkout, install the same wheel or URL again with [{extra}] added."
             )

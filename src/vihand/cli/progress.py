@@ -15,5 +15,5 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        task = bar.add_task("Starting. The first run compiles for a minute.", total=None)
+        yield lambda done, total: bar.update(task, description=title, completed=done, total=total)
