@@ -16,9 +16,10 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from vihand.annotation.body import Body
-from vihand.annotation.lookout import JOINTS_INFORMATION, pose_from_joints
+from vihand.annotation.lookout import JOINTS_INFORMATION, poses_from_joints
 from vihand.annotation.moment import Moment, ViewEvidence, refine
 from vihand.annotation.motion import fit_build, fit_motion
+from vihand.annotation.slack import slack_m
 from vihand.bags.video import read_images
 from vihand.bags.writer import BagWriter
 from vihand.dataset import Session
@@ -75,7 +76,7 @@ SIMULATED = {
 
 def annotated(bag):
     """The session, the wall and CPU time, and the largest process's peak memory in MB."""
-    out = bag.with_name(f"{bag.name}_session")
+    out = bag.with_name(f"{bag.name}_labelled") / "session"  # Alone, or it would borrow bones
     shutil.rmtree(out, ignore_errors=True)
     start_s = time.monotonic()
     command = [sys.executable, "-m", "vihand", "annotate", bag, "--out", out]
@@ -159,7 +160,8 @@ def fitted(points_px, cameras, stamps_ns):
     """The second stage alone, on detections in place of the networks'."""
     plain_m, none = triangulated(points_px, cameras), np.zeros((1, 21))
     body, moments = Body(load_hand_model(), Wearer.from_joints(plain_m)), []
-    for stamp_ns, row_px, joints_m in zip(stamps_ns.tolist(), points_px, plain_m):
+    poses = poses_from_joints(plain_m, "right")
+    for stamp_ns, row_px, pose in zip(stamps_ns.tolist(), points_px, poses):
         views = []
         for (T, K, distortion), view_px in zip(cameras, row_px):
             if np.isfinite(view_px).all():
@@ -168,12 +170,12 @@ def fitted(points_px, cameras, stamps_ns):
                     T[None], unproject(view_px, K, distortion)[None], weights, *[none] * 4
                 )
                 views.append(ViewEvidence("", 0.0, marks, None))
-        pose = pose_from_joints(joints_m, "right")
         moments.append(Moment(stamp_ns, views, angle_prior(pose, JOINTS_INFORMATION), pose))
         refine(body, moments[-1], (3, 1))
-    body = fit_build(body, moments[:: len(moments) // 24], bones_known=False)
+    body = fit_build(body, moments[:: len(moments) // 24])
     fit_motion(body, moments)
-    return np.array([body.posture(moment.pose).joints_m for moment in moments]), plain_m
+    rigid_m = np.array([body.posture(moment.pose).joints_m for moment in moments])
+    return rigid_m + slack_m(body, moments), plain_m
 
 
 def fourview(folder):

@@ -12,6 +12,7 @@ from vihand.annotation import annotator
 from vihand.annotation.annotator import annotate
 from vihand.bags.writer import BagWriter
 from vihand.dataset import Session
+from vihand.dataset.files import save_json
 from vihand.errors import InputError
 from vihand.rig.schema import Placement
 from vihand.sim.simulation import Simulation
@@ -114,8 +115,22 @@ def test_annotating_again_keeps_corrections_and_can_reuse_a_shape(take, tmp_path
     assert session.labelling != before.labelling and session.model_labels.labelled.all()
 
 
+@pytest.mark.parametrize("scale", [1.02, 1.3])
+def test_a_person_keeps_the_bones_of_their_session_beside_it(take, caplog, scale):
+    bag, first = take
+    known = Session(first).labelling
+    known = known.of(known.wearer.scaled(scale), known.imus_helped, **known.settings)
+    save_json(first / "labelling.json", known)
+    with caplog.at_level("INFO"):
+        annotate(bag, first.with_name("second"), settings=IN_PROCESS)
+    second, same = Session(first.with_name("second")).labelling, scale < 1.1
+    assert (second.wearer_size == known.wearer_size) == same
+    assert ("are those of simulated_11 in session" if same else "keeps its own") in caplog.text
+
+
 def test_a_killed_run_resumes_to_the_same_labels_and_leaves_no_worker(take, tmp_path, monkeypatch):
     script = (
+        "from vihand.annotation import workers; workers.keep_libraries_on_one_thread()\n"
         "import sys, time; from vihand.annotation import annotator as a; a.CHUNK_FRAMES = 3\n"
         "def stall(stage, done, total):\n"
         "    if stage == 'Fitting' and done > 1:\n"

@@ -4,16 +4,17 @@ from scipy.optimize import least_squares
 from scipy.spatial import cKDTree
 
 from vihand.annotation.body import BUILD_COUNT, Body
-from vihand.annotation.moment import blank
+from vihand.annotation.moment import Moment, ViewEvidence, blank, refine
 from vihand.annotation.patch import cut_patch
-from vihand.geometry.camera import unproject
+from vihand.annotation.slack import slack_m
+from vihand.geometry.camera import project, unproject
 from vihand.geometry.rotations import matrix_from_rotvec
 from vihand.geometry.transforms import apply, transform
 from vihand.hand.model import load_hand_model
 from vihand.samples import Frame
 from vihand.solver import smoothness
 from vihand.solver.equations import Equations
-from vihand.solver.jacobians import joint_jacobians
+from vihand.solver.evidence import Views, angle_prior
 from vihand.solver.state import POSE_SIZE, Pose, moved_pose
 from vihand.solver.surface import DepthView, add_depth_points, add_silhouette
 
@@ -28,7 +29,7 @@ def surface_at(side, step):
     model = load_hand_model(side)
     body, pose = Body(model, model.wearer).moved(step[POSE_SIZE:]), moved_pose(POSE, step)
     posture = body.posture(pose)
-    return body.surface(pose, posture, joint_jacobians(body.hand, posture), adjustable=True)
+    return body.surface(posture, body.jacobians(posture, adjustable=True), adjustable=True)
 
 
 def slopes(cost, side):
@@ -91,6 +92,27 @@ def test_a_motion_step_is_that_of_the_dense_problem(count, monkeypatch):
     steps = smoothness.motion_step(frames, Equations(np.eye(2), np.zeros(2)), poses, times_s)
     expected = least_squares(residuals, np.zeros(count * POSE_SIZE + 2), method="lm").x
     assert np.allclose(np.r_[steps[0].ravel(), steps[1]], expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("stretch_m", [0, 0.008])
+def test_a_joint_leaves_the_skeleton_only_where_the_views_agree_that_it_does(stretch_m):
+    model, rng, none = load_hand_model(), np.random.default_rng(0), np.zeros((1, 21))
+    body, moments = Body(model, model.wearer), []
+    true_m = body.posture(POSE).joints_m
+    true_m[8] += stretch_m * body.posture(POSE).rotations[8, :, 1]
+    turns = [matrix_from_rotvec(np.array([0, x, 0])) for x in (-1.0, 0.0, 1.0)]
+    cameras = [transform(R, [0, 0, 0.6] - R @ POSE.wrist_m) for R in turns]
+    for stamp_ns in range(0, 10**9, 10**9 // 30):
+        views = []
+        for T in cameras:
+            points = project(apply(T, true_m), np.eye(3)) + rng.normal(0, 0.002, (1, 21, 2))
+            views.append(ViewEvidence("", 0, Views(T[None], points, none + 500, *[none] * 4), None))
+        moments.append(Moment(stamp_ns, views, angle_prior(POSE, np.eye(26)), POSE))
+        refine(body, moments[-1], (1, 1))
+    slack = slack_m(body, moments)
+    joints_m = np.array([body.posture(x.pose).joints_m for x in moments]) + slack
+    assert np.linalg.norm((joints_m - true_m).mean(axis=0), axis=-1).max() < 0.0015
+    assert np.linalg.norm(slack[:, 12:], axis=-1).mean() < 0.0005
 
 
 def test_a_patch_gives_back_the_plane_that_a_distorting_camera_saw():

@@ -249,6 +249,12 @@ def lab(sessions, exported, tmp_path):
     for part, subject in {"student": "Ann", "glove_vifnet": 'x, subject "Ann'}.items():
         record = {"trained_on": [describe("session", "lab/sessions", subject)]}
         (lab / f"model/{part}.json").write_text(json.dumps(record))
+    for name, subjects in {"pupil": ["Ann", "Bo"], "other": ["Bo"], "silent": None}.items():
+        (lab / name).mkdir()
+        (lab / name / "depth_v1.onnx").touch()
+        if subjects:
+            record = {"trained_on": [describe("session", "s", x) for x in subjects]}
+            (lab / name / "depth_v1.json").write_text(json.dumps(record))
     return lab
 
 
@@ -261,6 +267,8 @@ def test_withdrawal_lists_asks_and_removes_exactly_one_person(lab):
     refused = vihand("withdraw", "Ann", lab, answer="n\n")
     assert refused.exit_code == 1 and files_in(lab) == before
     assert f"{lab / 'model'}: student\n" in refused.output and "  'ann'\n" in refused.output
+    assert f"delete them:\n  {lab / 'pupil'}\nCheck" in refused.output
+    assert f"{lab / 'silent'} does not say whom" in refused.output
 
     assert vihand("withdraw", "Ann", lab, answer="y\n").exit_code == 0
     after = files_in(lab)

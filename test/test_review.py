@@ -8,12 +8,13 @@ import pytest
 from annotation_takes import copy_of_take
 
 from vihand.annotation.depth.runtime import SHIPPED
-from vihand.annotation.depth.self_training import lessons, network_error_m
+from vihand.annotation.depth.self_training import lessons, network_error_m, self_train
 from vihand.annotation.review import loop
 from vihand.annotation.review.desk import Desk
 from vihand.annotation.review.editing import Pin, pinned_label
 from vihand.annotation.review.server import ReviewServer
 from vihand.dataset import Session
+from vihand.dataset.withdrawal import Withdrawal
 
 
 @pytest.fixture
@@ -72,6 +73,12 @@ def test_the_loop_learns_from_three_quarters_and_tests_on_the_rest(take):
     assert score.network_error_m < network_error_m(session, SHIPPED, held_back)
     assert (refitted.labels.joints[rows[:8]] == session.labels.joints[rows[:8]]).all()
     assert (refitted.model_labels.joints != session.model_labels.joints).any()
+
+    passed_on = session.path.with_name("passed_on")
+    refitted.info.subject = "next"
+    self_train(refitted, session.path / "depth_model", passed_on, 1, lambda *_: None)
+    for subject in ("simulated_11", "next"):
+        assert passed_on in Withdrawal.find(subject, [session.path.parent]).depth_networks
 
 
 def test_only_the_page_itself_is_served(server, take):

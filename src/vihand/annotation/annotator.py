@@ -9,31 +9,35 @@ from concurrent.futures import Executor, as_completed
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from vihand.annotation import jobs
-from vihand.annotation.depth.runtime import SHIPPED, STEM
+from vihand.annotation.depth.runtime import SHIPPED
 from vihand.annotation.depth.self_training import STEPS, require_training, self_train
 from vihand.annotation.moment import Moment
 from vihand.annotation.progress import Progress, quiet
 from vihand.annotation.report import REPORT_FILE, Report
-from vihand.annotation.workers import core_count, dask_workers, local_workers
-from vihand.bags.reader import BagReader
+from vihand.annotation.shapes import SAME_HAND, bones_beside, given_shape
+from vihand.annotation.workers import core_count, dask_workers, local_workers, read_ahead
+from vihand.bags.reader import BagReader, Shot
 from vihand.dataset import Labelling, Session, SessionInfo, SessionWriter
 from vihand.dataset.corrections import check_labelling_suits_corrections
 from vihand.dataset.files import save_json
+from vihand.dataset.provenance import DEPTH_STEM
 from vihand.errors import InputError, check_choice
 from vihand.hand.model import load_hand_model
 from vihand.hand.wearer import Wearer
 from vihand.rig.schema import Rig
-from vihand.samples import SIDES
+from vihand.samples import SIDES, ImuSample
 from vihand.vifnet.bundle import Bundle
 
 CHUNK_FRAMES = 45
 OWN_DEPTH_MODEL = "depth_model"  # A session's folder for the network that has learned from it
 _GLANCES, _GLANCE_ROWS, _FEWEST_MOMENTS = 12, (0, 2), 8
+_SHOTS_AHEAD = 3
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +45,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Settings:
     imus: bool = True
-    shape_from: Path | None = None  # An earlier session of the same person
+    shape_from: Path | None = None  # Default: the bones of the same person's session beside it
     self_train: bool = False
     model: Path | None = None
     depth_model: Path | None = None  # Default: the session's own, or else the shipped one
@@ -67,17 +71,18 @@ def annotate(
         require_training()
     with BagReader(bag, rig) as reader:
         info = _describe(reader, side)
-        setup, earlier = _setup(Path(out), settings), _earlier_shape(settings, info)
+        setup = _setup(Path(out), settings)
+        earlier = given_shape(settings.shape_from, info) if settings.shape_from else None
         start = _start(info, setup, settings, earlier)
         check_labelling_suits_corrections(Path(out), start)
         writer = SessionWriter(out, info)
         shot_count = reader.topics[reader.contents.cameras[info.cameras[0]].color].count
         chunk_count = -(-shot_count // CHUNK_FRAMES)
         with _locked(writer.path), _workers(settings, chunk_count) as workers:
-            for _ in range(min(chunk_count, core_count())):
-                workers.submit(jobs.warm_up, setup, info.side)
-            for chunk in writer.record(reader.shots(info.side, info.cameras)):
+            for chunk in writer.record(_shots(reader, info)):
                 progress("Copying", min(chunk + 1, chunk_count), chunk_count)
+                if chunk < min(core_count(), chunk_count - 1):  # An idle worker loads its networks.
+                    workers.submit(jobs.look_at, setup, start, [0])
             report = _label(writer, setup, start, workers, progress)
     return (
         learn_and_refit(Session(out), STEPS, settings, progress) if settings.self_train else report
@@ -104,7 +109,7 @@ def learn_and_refit(session: Session, steps: int, settings: Settings, progress: 
 
 def depth_model_of(session: Path) -> Path:
     own = session / OWN_DEPTH_MODEL
-    return own if (own / f"{STEM}.onnx").exists() else SHIPPED
+    return own if (own / f"{DEPTH_STEM}.onnx").exists() else SHIPPED
 
 
 def _label(
@@ -132,8 +137,32 @@ def _label(
 def _measured(
     setup: jobs.Setup, start: Labelling, workers: Executor, progress: Progress
 ) -> Labelling:
-    """From glances spread over the take, and ever more of them while few show the hand."""
-    session = Session(setup.session)
+    """A person keeps their bones from take to take. The flesh may gain or lose a glove."""
+    session, notes = Session(setup.session), dict(start.settings)
+    if not (moments := _glanced(session, setup, start, workers, progress)):
+        return start
+    measure = partial(jobs.measure, start, session.info.side, moments)
+    own = workers.submit(measure)
+    if beside := bones_beside(session, start.hand_model):
+        name, bones = beside
+        known, length_m = workers.submit(measure, bones), own.result()[0].length_m
+        if abs(length_m / bones.length_m - 1) < SAME_HAND:
+            logger.info("The bones are those of %s in %s.", session.info.subject, name)
+            own, notes["bones_from"] = known, name
+        else:
+            logger.warning(
+                "This hand is %.0f mm long, and that of %s in %s is %.0f mm, so it keeps its own "
+                "bones. Check the takes' subjects and calibration.",
+                *(1000 * length_m, session.info.subject, name, 1000 * bones.length_m),
+            )
+    wearer, flesh = own.result()
+    return Labelling.of(wearer, start.imus_helped, start.mano, **notes, flesh=list(flesh))
+
+
+def _glanced(
+    session: Session, setup: jobs.Setup, start: Labelling, workers: Executor, progress: Progress
+) -> list[Moment]:
+    """Moments spread over the take, and ever more glances while few show the hand."""
     row_count, count = len(session), _GLANCES
     while True:
         firsts = np.unique(((np.arange(count) + 0.5) * row_count / count).astype(int)).tolist()
@@ -147,11 +176,22 @@ def _measured(
         if len(found) >= _FEWEST_MOMENTS or count * CHUNK_FRAMES / 3 >= row_count:
             break
         count *= 4
-    if not found:
-        return start
-    moments, side = [found[x] for x in sorted(found)], session.info.side
-    wearer, flesh = workers.submit(jobs.measure, start, side, moments, bones_known=False).result()
-    return Labelling.of(wearer, start.imus_helped, start.mano, **start.settings, flesh=list(flesh))
+    return [found[x] for x in sorted(found)]
+
+
+def _shots(bag: BagReader, info: SessionInfo) -> Iterator[Shot | ImuSample]:
+    """Unpacking the bag takes as long as packing the session, so each gets a core."""
+
+    def batches() -> Iterator[list[Shot | ImuSample]]:
+        batch: list[Shot | ImuSample] = []
+        for item in bag.shots(info.side, info.cameras):
+            batch.append(item)
+            if isinstance(item, Shot):
+                yield batch
+                batch = []
+        yield batch
+
+    return chain.from_iterable(read_ahead(batches(), _SHOTS_AHEAD))
 
 
 def _describe(bag: BagReader, side: str | None) -> SessionInfo:
@@ -173,27 +213,13 @@ def _describe(bag: BagReader, side: str | None) -> SessionInfo:
 
 def _setup(out: Path, settings: Settings) -> jobs.Setup:
     bundle, depth_model = Bundle(settings.model), settings.depth_model or depth_model_of(out)
-    if not (depth_path := depth_model / f"{STEM}.onnx").is_file():
+    if not (depth_path := depth_model / f"{DEPTH_STEM}.onnx").is_file():
         raise InputError(f"{depth_path} does not exist. Give a SESSION/{OWN_DEPTH_MODEL} folder.")
     digest = hashlib.sha256()
     for path in (depth_path, *(bundle.path(part, ".onnx") for part in bundle.parts)):
         digest.update(path.read_bytes())
     model = settings.model and settings.model.resolve()
     return jobs.Setup(out.absolute(), model, depth_model.resolve(), digest.hexdigest()[:16])
-
-
-def _earlier_shape(settings: Settings, info: SessionInfo) -> Labelling | None:
-    if settings.shape_from is None:
-        return None
-    earlier = Session(settings.shape_from)
-    if len({earlier.info.subject, info.subject} - {""}) > 1:
-        raise InputError(
-            f"{earlier.path} is of {earlier.info.subject}, and this take is of {info.subject}. "
-            "Give a session of the same person, or none."
-        )
-    if "flesh" not in earlier.labelling.settings:
-        raise InputError(f"No hand was measured in {earlier.path}. Give another session, or none.")
-    return earlier.labelling
 
 
 def _start(
@@ -204,7 +230,7 @@ def _start(
     if size := info.rig.wearer:  # Only a first guess: it may be of an earlier volunteer.
         wearer = Wearer(np.array(size.knuckles_m), np.array(size.bone_lengths_m))
     notes: dict = {"model": setup.model and str(setup.model), "networks": setup.digest}
-    if earlier is not None and "flesh" in earlier.settings:
+    if earlier is not None:
         wearer, notes["flesh"] = earlier.wearer, earlier.settings["flesh"]
         notes["given_shape"] = earlier.wearer_size.model_dump(mode="json")
     imus_help = settings.imus and info.side in info.rig.gloves

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,11 +10,12 @@ import numpy as np
 
 from vihand.annotation.body import Body
 from vihand.annotation.bumps import leave_out_bumped
-from vihand.annotation.lookout import Lookout, Networks
+from vihand.annotation.colour import Networks
+from vihand.annotation.lookout import Lookout
 from vihand.annotation.moment import Moment, energy, linearise
 from vihand.annotation.motion import fit_build, fit_motion
 from vihand.annotation.report import ChunkReport, chunk_report_path
-from vihand.bags.reader import Shot
+from vihand.annotation.slack import slack_m
 from vihand.dataset import Label, Labelling, Session, SessionWriter
 from vihand.dataset.files import save_json
 from vihand.dataset.layout import recording_path
@@ -52,10 +53,6 @@ def body_of(labelling: Labelling, side: str) -> Body:
     return Body(labelling.load_model(side), labelling.wearer, labelling.settings.get("flesh"))
 
 
-def warm_up(setup: Setup, side: str) -> None:
-    setup.networks(side)
-
-
 def look_at(setup: Setup, labelling: Labelling, rows: Sequence[int]) -> list[Moment]:
     session = Session(setup.session)
     found = _look(setup, session, body_of(labelling, session.info.side), rows)
@@ -63,15 +60,16 @@ def look_at(setup: Setup, labelling: Labelling, rows: Sequence[int]) -> list[Mom
 
 
 def measure(
-    labelling: Labelling, side: str, moments: list[Moment], bones_known: bool
+    labelling: Labelling, side: str, moments: list[Moment], bones: Wearer | None = None
 ) -> tuple[Wearer, np.ndarray]:
-    """The person's bones and flesh, starting from those of `labelling`."""
-    body = Body(load_hand_model(side, labelling.mano), labelling.wearer)
+    """The person's flesh, and their `bones` unless those are given."""
+    body = Body(load_hand_model(side, labelling.mano), bones or labelling.wearer)
+    moments = [replace(moment) for moment in moments]
     leave_out_bumped(body, moments)
-    energies = np.array([energy(linearise(body, moment, 1)[1]) for moment in moments])
+    energies = np.array([moment.first_energy for moment in moments])
     good = energies <= np.quantile(energies, _MEASURED_SHARE)
-    body = fit_build(body, [x for x, kept in zip(moments, good) if kept], bones_known)
-    return body.wearer, body.flesh
+    body = fit_build(body, [x for x, kept in zip(moments, good) if kept], flesh_only=bool(bones))
+    return bones or body.wearer, body.flesh
 
 
 def label_chunk(setup: Setup, writer: SessionWriter, chunk: int) -> None:
@@ -90,12 +88,15 @@ def label_chunk(setup: Setup, writer: SessionWriter, chunk: int) -> None:
             fit_motion(body, moments)  # Or a late camera would pass for a bumped one.
         bumped_m = leave_out_bumped(body, moments)
         fit_motion(body, moments, glove)
-    labels = [label_of(body, found[row], bumped_m) if row in found else None for row in rows]
+    slack = dict(zip(found, slack_m(body, moments)))
+    labels = [label_of(body, found[x], slack[x], bumped_m) if x in found else None for x in rows]
     save_json(chunk_report_path(session.path, chunk), ChunkReport(bumped_m=bumped_m))
     writer.write_labels(chunk, labels)
 
 
-def label_of(body: Body, moment: Moment, bumped: dict[str, float]) -> Label | None:
+def label_of(
+    body: Body, moment: Moment, slack: np.ndarray, bumped: dict[str, float]
+) -> Label | None:
     """None where no view bears the fit out."""
     pose = moment.pose._replace(angles_rad=moment.pose.angles_rad.clip(*ANGLE_LIMITS_RAD.T))
     moment.pose, posture = pose, body.posture(pose)
@@ -104,13 +105,13 @@ def label_of(body: Body, moment: Moment, bumped: dict[str, float]) -> Label | No
         return None
     moves = joint_jacobians(body.hand, posture)[0][..., :POSE_SIZE].reshape(-1, POSE_SIZE)
     sigma_m = np.sqrt((moves.T * np.linalg.solve(equations.hessian, moves.T)).sum() / 21)
-    seen_m = {view.camera: body.posture(moment.pose_seen_by(view))[0] for view in moment.views}
+    seen_m = {x.camera: body.posture(moment.pose_seen_by(x)).joints_m + slack for x in moment.views}
     # A camera that has moved would get its 2D labels in the wrong place, so it gets none.
     unplaced = {camera: np.full((21, 3), np.nan) for camera in bumped if camera not in seen_m}
     # A hidden finger misfits nothing, so what the views leave open counts too.
     total = energy(misfits) + sigma_m / _UNIT_ENERGY_M
     return Label(
-        posture.joints_m,
+        posture.joints_m + slack,
         posture.rotations,
         pose.angles_rad,
         energy=total,
@@ -121,13 +122,8 @@ def label_of(body: Body, moment: Moment, bumped: dict[str, float]) -> Label | No
 
 
 def _look(setup: Setup, session: Session, body: Body, rows: Sequence[int]) -> dict[int, Moment]:
-    lookout, found = Lookout(session.info, setup.networks(session.info.side), body), {}
-    for row in rows:
-        chunk, place = divmod(row, session.info.chunk_frames)
-        shot = Shot(int(session.recording(chunk).stamp_ns[place]), session.frames(row))
-        if moment := lookout.look(shot):
-            found[row] = moment
-    return found
+    lookout = Lookout(session, setup.networks(session.info.side), body)
+    return {row: moment for row in rows if (moment := lookout.look(row))}
 
 
 def _put_on_glove(
@@ -142,8 +138,7 @@ def _put_on_glove(
         if (sensed := history.at(moment.stamp_ns)) is not None:
             moment.readings = glove.readings(sensed)
     worn = [moment for moment in moments if moment.readings.weights.any()]
-    ranked = sorted(worn, key=lambda moment: energy(linearise(body, moment, 1)[1]))
-    for moment in ranked:
+    for moment in sorted(worn, key=lambda moment: moment.first_energy):
         if not glove.aligned:
             glove.align(moment.readings, body.posture(moment.pose))
         if glove.has_new_sensors(moment.readings):

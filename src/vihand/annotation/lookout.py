@@ -2,31 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from vihand.annotation.body import Body
-from vihand.annotation.depth.runtime import DepthEstimate, DepthModel
+from vihand.annotation.colour import ColourView, Networks
+from vihand.annotation.depth.runtime import DepthEstimate
 from vihand.annotation.moment import Misfit, Moment, ViewEvidence, energy, refine
-from vihand.annotation.patch import NEAREST_M, Patch, cut_patch
-from vihand.bags.reader import Shot
-from vihand.dataset import SessionInfo
-from vihand.geometry.camera import project
-from vihand.geometry.transforms import apply, inverse
+from vihand.annotation.patch import Patch, cut_patch
+from vihand.dataset import Session
 from vihand.hand.skeleton import ANGLE_NAMES, wrist_rotation
 from vihand.samples import Frame
-from vihand.solver.evidence import NO_READINGS, Views, angle_information, angle_prior, stack_views
+from vihand.solver.evidence import NO_READINGS, Views, angle_prior, stack_views
 from vihand.solver.fit import FIXED_CALIBRATION, fit
 from vihand.solver.inverse import angles_from_joints
 from vihand.solver.smoothness import LONGEST_GAP_S
 from vihand.solver.state import Pose, neutral_calibration
 from vihand.solver.surface import DepthView
-from vihand.tracking.follower import Follower
-from vihand.tracking.sighting import Observer, Sighting
-from vihand.vifnet.bundle import EXPERTS, Bundle
-from vihand.vifnet.crop import Region, region_around
-from vihand.vifnet.runtime import Expert
+from vihand.tracking.sighting import Sighting
 
 # Joints alone show no twist, so the depth network's is zero, which is near what a hand can do.
 JOINTS_INFORMATION = np.diag(np.radians([10 if "twist" in x else 25 for x in ANGLE_NAMES]) ** -2)
@@ -34,117 +27,110 @@ _POINT_STRIDE = 2
 _DEPTH_HAND, _NEW_DEPTH_HAND = 0.5, 0.9  # Probabilities
 _STRAY = 0.3  # In sizes of the hand: landmarks that miss the others by more show something else.
 _SNUG_COST, _UNMEASURED_SNUG_COST = 0.35, 0.55  # A thick glove fits loosely until it is measured.
-_MESH_LENIENCIES = (3, 1.5, 1)
-
-
-class Networks:
-    def __init__(self, side: str, model: Path | None, depth_model: Path) -> None:
-        bundle = Bundle(model)
-        self.experts = [Expert(bundle, name, side) for name in EXPERTS]
-        self.depth = DepthModel(side, depth_model)
-        self.information = {
-            expert.name: angle_information(expert.record.angle_covariance_rad2)
-            for expert in self.experts
-        }
+_FIRST_LENIENCIES, _LAST_LENIENCIES = (3, 1.5), (1,)
+_FEW_VIEWS = 2  # Up to this many, each view gets both networks in every row.
 
 
 class Lookout:
-    """Follows the hand through shots that come in order."""
+    """Follows the hand through rows of a session that come in order."""
 
-    def __init__(self, info: SessionInfo, networks: Networks, body: Body) -> None:
-        self._networks, self._body = networks, body
-        self._T_world_camera = {name: info.T_world_camera(name) for name in info.cameras}
-        self._followers = {name: Follower(networks.experts, info.side) for name in info.cameras}
+    def __init__(self, session: Session, networks: Networks, body: Body) -> None:
+        self._session, self._networks, self._body = session, networks, body
+        self._T_world_camera = {x: session.info.T_world_camera(x) for x in session.cameras}
+        self._colour = {
+            camera: ColourView(networks, T_world_camera, body.hand.linkage)
+            for camera, T_world_camera in self._T_world_camera.items()
+        }
         self._last: Moment | None = None
 
-    def look(self, shot: Shot) -> Moment | None:
-        last = self._last
+    def look(self, row: int) -> Moment | None:
+        shot, last = _Shot(self._session, row), self._last
         if last and abs(shot.stamp_ns - last.stamp_ns) > LONGEST_GAP_S * 1e9:
             last = None
-        expected_m = self._body.posture(last.pose).joints_m if last else None
-        colour = {
-            frame.camera: [sighting]
-            for frame in shot.frames
-            if (sighting := self._by_colour(frame, expected_m))
-        }
-        found = (
-            self._settle(shot, colour, joints_m, last if joints_m is expected_m else None)
-            for joints_m in self._guesses(shot.frames, colour, expected_m)
-        )
-        self._last = next(filter(None, found), None)
+        found = last and self._settle(shot, self._body.posture(last.pose).joints_m, last)
+        searched = (self._settle(shot, joints_m, None) for joints_m in self._guesses(shot))
+        self._last = found or next(filter(None, searched), None)
         return self._last
 
-    def _guesses(
-        self, frames: list[Frame], colour: dict[str, list[Sighting]], expected_m: np.ndarray | None
-    ) -> Iterator[np.ndarray]:
-        """Where the joints may be, the cheapest guess first."""
-        if expected_m is not None:
-            yield expected_m
-        if colour:
-            yield self._body.posture(self._agree(colour.values())[0]).joints_m
-        for frame in frames:
+    def _guesses(self, shot: "_Shot") -> Iterator[np.ndarray]:
+        """Where the joints may be, from searching whole images."""
+        sightings = []
+        for frame in shot.frames:
+            if sighting := self._colour[frame.camera].look(shot.coloured(frame), None):
+                sightings.append([sighting])
+                if frame.depth is not None or len(sightings) > 1:  # Or its distance is unknown.
+                    yield self._body.posture(self._agree(sightings)[0]).joints_m
+        if len(sightings) == 1:
+            yield self._body.posture(self._agree(sightings)[0]).joints_m
+        for frame in shot.frames:
             found = self._networks.depth.search(frame, self._T_world_camera[frame.camera])
             if found and found.hand > _NEW_DEPTH_HAND:
                 yield found.joints_m
 
-    def _settle(
-        self, shot: Shot, colour: dict[str, list[Sighting]], near_m: np.ndarray, last: Moment | None
-    ) -> Moment | None:
+    def _settle(self, shot: "_Shot", near_m: np.ndarray, last: Moment | None) -> Moment | None:
         """The hand near a guess, or None unless the views bear it out."""
+        colour: dict[str, list[Sighting]] = {}
         for _ in range(1 if last else 2):  # A guess from one view crops the others badly.
+            colour = colour or self._by_colour(shot, near_m)
             patches = {
                 frame.camera: cut_patch(frame, self._T_world_camera[frame.camera], near_m.mean(0))
                 for frame in shot.frames
             }
-            seen = {
-                camera: colour.get(camera, []) + self._by_depth(patch, near_m, shot.stamp_ns)
-                for camera, patch in patches.items()
-            }
+            # Where colour has had its turn, the depth network would add little.
+            rest = {x: patch for x, patch in patches.items() if last is None or x not in colour}
+            by_depth = self._by_depth(rest if len(patches) > _FEW_VIEWS else patches, near_m)
+            seen = {x: colour.get(x, []) + by_depth.get(x, []) for x in patches}
             if not any(seen.values()):
                 return None
             pose, agreeing = self._agree(seen.values())
             near_m = self._body.posture(pose).joints_m
 
-        views, coloured = [], False
+        views = []
         for frame in shot.frames:
             marks = [x.view for x in seen[frame.camera] if any(x is y for y in agreeing)]
-            for sighting in colour.get(frame.camera, []):
-                if any(sighting.view is mark for mark in marks):
-                    coloured = True
-                else:
-                    self._followers[frame.camera].let_go()
             lag_s, depth = (frame.stamp_ns - shot.stamp_ns) / 1e9, patches[frame.camera]
-            views.append(ViewEvidence(frame.camera, lag_s, stack_views(marks), _depth_view(depth)))
+            view = ViewEvidence(frame.camera, lag_s, stack_views(marks), _depth_view(depth))
+            if marks and depth is None and frame is shot.in_turn[0]:
+                outline = self._colour[frame.camera].outline
+                view = view._replace(outline=outline(shot.coloured(frame), *colour[frame.camera]))
+            views.append(view)
 
         # The mesh has many local minima, so it sets out both from the networks and from the past.
         fresh = Moment(shot.stamp_ns, views, angle_prior(*_belief(pose, agreeing)), pose)
         starts = [fresh, replace(fresh, pose=last.pose)] if last else [fresh]
-        fits = [(moment, refine(self._body, moment, _MESH_LENIENCIES)) for moment in starts]
-        moment, misfits = min(fits, key=lambda pair: energy(pair[1]))
+        moment = min(starts, key=lambda x: energy(refine(self._body, x, _FIRST_LENIENCIES)))
+        misfits = refine(self._body, moment, _LAST_LENIENCIES)
+        moment.first_energy = energy(misfits)
+        coloured = any(x is y for (x,) in colour.values() for y in agreeing)
         return moment if _borne_out(misfits, coloured, self._body) else None
 
-    def _by_colour(self, frame: Frame, expected_m: np.ndarray | None) -> Sighting | None:
-        follower, T_world_camera = self._followers[frame.camera], self._T_world_camera[frame.camera]
-        hint: Region | None = None
-        if expected_m is not None:
-            ahead_m = apply(inverse(T_world_camera), expected_m)
-            if ahead_m[:, 2].min() > NEAREST_M:
-                hint = region_around(project(ahead_m, frame.K, frame.distortion))
-        if (estimate := follower.look(frame.rgb, None, hint)) is None:
-            return None
-        linkage = self._body.hand.linkage
-        information = self._networks.information[follower.expert.name]
-        # A new observer has no past, whose filtering would make the labels lag.
-        return Observer(T_world_camera).sighting(frame, estimate, linkage, information)
+    def _by_colour(self, shot: "_Shot", near_m: np.ndarray) -> dict[str, list[Sighting]]:
+        """A network repeats its errors from frame to frame, so views that have depth take turns.
 
-    def _by_depth(self, patch: Patch | None, near_m: np.ndarray, stamp_ns: int) -> list[Sighting]:
-        if patch is None:
-            return []
-        estimate = self._networks.depth.estimate(patch, near_m)
-        if estimate.hand < _DEPTH_HAND:
-            return []
-        pose = pose_from_joints(estimate.joints_m, self._body.side)
-        return [Sighting(stamp_ns, _landmarks(estimate), pose, JOINTS_INFORMATION, np.inf)]
+        One that sees no hand passes its turn to the next.
+        """
+        seen: dict[str, list[Sighting]] = {}
+        for turn, frame in enumerate(shot.in_turn):
+            due = frame.depth is None or len(shot.frames) <= _FEW_VIEWS or (turn < 2 and not seen)
+            if due and (sighting := self._colour[frame.camera].look(shot.coloured(frame), near_m)):
+                seen[frame.camera] = [sighting]
+        return seen
+
+    def _by_depth(
+        self, patches: dict[str, Patch | None], near_m: np.ndarray
+    ) -> dict[str, list[Sighting]]:
+        estimates = {
+            camera: estimate
+            for camera, patch in patches.items()
+            if patch
+            and (estimate := self._networks.depth.estimate(patch, near_m)).hand > _DEPTH_HAND
+        }
+        joints_m = np.reshape([x.joints_m for x in estimates.values()], (-1, 21, 3))
+        poses = poses_from_joints(joints_m, self._body.side)
+        return {
+            camera: [Sighting(0, _landmarks(estimate), pose, JOINTS_INFORMATION, np.inf)]
+            for (camera, estimate), pose in zip(estimates.items(), poses)
+        }
 
     def _agree(self, by_camera: Iterable[list[Sighting]]) -> tuple[Pose, list[Sighting]]:
         """The pose that best explains the landmarks, and the sightings that show that hand."""
@@ -161,9 +147,31 @@ class Lookout:
         return result.pose, [x for x, stray in zip(sightings, strays) if not stray] or [best]
 
 
-def pose_from_joints(joints_m: np.ndarray, side: str) -> Pose:
-    R_world_wrist = wrist_rotation(joints_m, side)
-    return Pose(joints_m[0].copy(), R_world_wrist, angles_from_joints(joints_m, side))
+class _Shot:
+    """A row's frames, whose colour is only decoded when it is asked for."""
+
+    def __init__(self, session: Session, row: int) -> None:
+        chunk, self._place = divmod(row, session.info.chunk_frames)
+        self._recording = session.recording(chunk)
+        self.stamp_ns = int(self._recording.stamp_ns[self._place])
+        self.frames = self._recording.frames(self._place, session.cameras, colour=False)
+        first = row % max(len(self.frames), 1)
+        self.in_turn = self.frames[first:] + self.frames[:first]
+        self._coloured: dict[str, Frame] = {}
+
+    def coloured(self, frame: Frame) -> Frame:
+        if frame.camera not in self._coloured:
+            rgb = self._recording.rgb(self._place, frame.camera)
+            self._coloured[frame.camera] = replace(frame, rgb=rgb)
+        return self._coloured[frame.camera]
+
+
+def poses_from_joints(joints_m: np.ndarray, side: str) -> list[Pose]:
+    """All (N, 21, 3) at once, which takes no longer than one."""
+    if not len(joints_m):
+        return []
+    parts = joints_m[:, 0], wrist_rotation(joints_m, side), angles_from_joints(joints_m, side)
+    return [Pose(*row) for row in zip(*map(np.ascontiguousarray, parts))]
 
 
 def _misses(joints_m: np.ndarray, views: Views) -> np.ndarray:

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vihand.annotation.body import BUILD_COUNT, Body
+from vihand.annotation.body import BONE_COUNT, BUILD_COUNT, Body
 from vihand.solver.equations import Equations
 from vihand.solver.evidence import NO_READINGS, Prior, Readings, Views
 from vihand.solver.fit import LARGEST_TURN_RAD, TOLERANCE_SIGMAS
-from vihand.solver.jacobians import joint_jacobians
-from vihand.solver.state import POSE_SIZE, ROTATION, SHAPE_COUNT, Pose, moved_pose
+from vihand.solver.state import POSE_SIZE, ROTATION, Pose, moved_pose
 from vihand.solver.surface import FAR_M, DepthView, add_depth_points, add_silhouette
 from vihand.solver.terms import add_landmarks, add_prior, add_slopes
 
@@ -31,6 +30,7 @@ class ViewEvidence(NamedTuple):
     lag_s: float  # From the row's stamp to this view's own
     landmarks: Views  # From the colour network, the depth network, both or neither
     depth: DepthView | None
+    outline: DepthView | None = None  # From colour, with no points, for a view without depth
 
 
 @dataclass
@@ -39,6 +39,7 @@ class Moment:
     views: list[ViewEvidence]
     prior: Prior
     pose: Pose  # The best so far
+    first_energy: float = 0.0  # Of its fit in the first stage
     readings: Readings = NO_READINGS
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(POSE_SIZE))
 
@@ -87,12 +88,12 @@ def linearise(
     A `leniency` over 1 lets evidence pull from further away, for the first steps of a fit.
     """
     equations = blank(POSE_SIZE + adjustable * BUILD_COUNT)
-    skeletal = blank(POSE_SIZE + SHAPE_COUNT) if adjustable else equations
+    skeletal = blank(POSE_SIZE + BONE_COUNT) if adjustable else equations
     misfits, pose, surface = [], None, None
     for view in moment.views:
         if (seen := moment.pose_seen_by(view)) is not pose:
             pose, posture, surface = seen, body.posture(seen), None
-            jacobians = joint_jacobians(body.hand, posture)
+            jacobians = body.jacobians(posture, adjustable)
         landmarks = view.landmarks
         if adjustable and view.depth is not None:
             landmarks = landmarks._replace(
@@ -103,9 +104,10 @@ def linearise(
         sigmas = add_landmarks(*marks)[view.landmarks.point_weights > 0]
         add_slopes(*marks)
         gaps_m = outside_m = np.zeros(0)
-        if view.depth is not None:
-            surface = surface or body.surface(seen, posture, jacobians, adjustable)
-            mesh = equations, surface, view.depth
+        # With no points to hold it out, the flesh would shrink away from an outline.
+        if outline := view.depth or (None if adjustable else view.outline):
+            surface = surface or body.surface(posture, jacobians, adjustable)
+            mesh = equations, surface, outline
             gaps_m = add_depth_points(*mesh, _POINT_WEIGHT, _POINT_TOLERANCE * leniency)
             outside_m = add_silhouette(*mesh, _SILHOUETTE_WEIGHT, _SILHOUETTE_TOLERANCE * leniency)
         misfits.append(Misfit(sigmas, gaps_m[gaps_m >= 0], outside_m))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vihand.annotation.body import BUILD_COUNT, Body
+from vihand.annotation.body import BONE_COUNT, BUILD_COUNT, Body
 from vihand.annotation.moment import Moment, added, blank, linearise, stepped
 from vihand.solver.equations import Equations
 from vihand.solver.fit import TOLERANCE_SIGMAS
@@ -15,7 +15,7 @@ from vihand.solver.state import POSE_SIZE, SHAPE_COUNT, SIZE, moved_calibration
 from vihand.solver.terms import add_sensors
 from vihand.tracking.calibrator import Calibrator
 
-_MOTION_LENIENCIES = (2, 1, 1, 1)
+_MOTION_LENIENCIES = (2, 1, 1)
 _BUILD_LENIENCIES = (3, 2, 1.5, 1, 1, 1, 1)
 _INDEPENDENT_MOMENTS = 4  # A network repeats its errors, so more frames than this add nothing.
 _PINNED = 1e10
@@ -45,12 +45,14 @@ def fit_motion(body: Body, moments: Sequence[Moment], glove: Calibrator | None =
     _set_velocities(moments, times_s)
 
 
-def fit_build(body: Body, moments: Sequence[Moment], bones_known: bool) -> Body:
+def fit_build(body: Body, moments: Sequence[Moment], flesh_only: bool = False) -> Body:
     """The body that suits these moments best. Their poses move with it."""
     weights, travelled = np.full(BUILD_COUNT, 1 / _share(moments)), np.zeros(BUILD_COUNT)
     metric = any(len(x.views) > 1 or any(view.depth for view in x.views) for x in moments)
-    weights[SCALE] += 0 if metric else _PINNED  # One camera cannot tell large from near.
-    weights[:SHAPE_COUNT] += _PINNED * bones_known
+    if not metric:  # One camera cannot tell large from near.
+        weights[SCALE] = weights[SHAPE_COUNT:BONE_COUNT] = _PINNED
+    if flesh_only:
+        weights[:BONE_COUNT] = _PINNED
     times_s = _times_s(moments)
     for leniency in _BUILD_LENIENCIES:
         _set_velocities(moments, times_s)

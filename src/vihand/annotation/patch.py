@@ -35,13 +35,18 @@ class Patch(NamedTuple):
 
     def outside_px(self) -> np.ndarray:
         """How far each pixel lies outside the silhouette. Holes and things in front may be hand."""
-        behind = cv2.medianBlur((self.depth_m > self.distance_m + REACH_M).view(np.uint8), 3)
-        return np.minimum(cv2.distanceTransform(behind, cv2.DIST_L2, 3), PATCH_PX)
+        return inset_px(self.depth_m > self.distance_m + REACH_M)
 
     def relief(self) -> np.ndarray:
         """As an 8-bit picture, in which nearer is brighter and the far or unknown is 0."""
         height = (self.distance_m + REACH_M - self.depth_m) * (255 / PATCH_M)
         return (height.clip(0, 255) * (self.depth_m > 0)).astype(np.uint8)
+
+
+def inset_px(background: np.ndarray) -> np.ndarray:
+    """How deep each pixel lies in the background, specks aside."""
+    solid = cv2.medianBlur(background.view(np.uint8), 3)
+    return np.minimum(cv2.distanceTransform(solid, cv2.DIST_L2, 3), PATCH_PX)
 
 
 def patch_intrinsics(distance_m: float) -> np.ndarray:

@@ -3,15 +3,25 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from typing import TypeVar
 
 from vihand.errors import VihandError, require_extra
 
 _CONNECT_S = 10
+
+Item = TypeVar("Item")
+
+
+def keep_libraries_on_one_thread() -> None:
+    """Call this before numpy is loaded. The workers fill the cores, and can then be forked."""
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 
 
 def core_count() -> int:
@@ -21,9 +31,12 @@ def core_count() -> int:
 
 @contextmanager
 def local_workers(count: int) -> Iterator[Executor]:
-    spawn = multiprocessing.get_context("spawn")  # OpenVINO's threads do not survive a fork.
-    pool = ThreadPoolExecutor(1) if count == 1 else ProcessPoolExecutor(count, spawn, _start_worker)
+    """Forks start with all that is loaded, which saves seconds. Threads do not survive one."""
+    alone = sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
+    start = multiprocessing.get_context("fork" if alone else "spawn")
+    pool = ThreadPoolExecutor(1) if count == 1 else ProcessPoolExecutor(count, start, _start_worker)
     try:
+        pool.submit(int)  # The first job forks them all.
         yield pool
     except BrokenProcessPool:
         raise VihandError(
@@ -53,9 +66,19 @@ def dask_workers(scheduler: str) -> Iterator[Executor]:
         yield client.get_executor(pure=False)
 
 
+def read_ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
+    """Another thread makes the next `count` items meanwhile. None may be None."""
+    source = iter(items)
+    with ThreadPoolExecutor(1) as reader:
+        coming = deque(reader.submit(next, source, None) for _ in range(count))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, source, None))
+            yield item
+
+
 def _start_worker() -> None:
-    """Runs before numpy is loaded. A worker has one core, and ends when its parent does."""
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+    """A worker has one core, and ends when its parent does."""
+    keep_libraries_on_one_thread()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -1,6 +1,19 @@
-"""How a bundle's `trained_on` names people, so that a withdrawal can find it."""
+"""How a network's `trained_on` names people, so that a withdrawal can find it."""
 
 import json
+from typing import Literal
+
+from pydantic import BaseModel
+
+DEPTH_STEM = "depth_v1"  # A network with other inputs or outputs takes another name.
+DEPTH_RECORD_FILE = f"{DEPTH_STEM}.json"
+
+
+class DepthRecord(BaseModel):
+    """It lies beside the annotator's depth network."""
+
+    version: Literal[1] = 1
+    trained_on: list[str] = []  # Those of the network it started from included
 
 
 def describe(kind: str, source: str, subject: str) -> str:

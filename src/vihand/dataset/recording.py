@@ -4,9 +4,11 @@ Colour is JPEG. Depth is a .npy file under zstd, which is lossless and far quick
 """
 
 import io
+import os
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -92,49 +94,63 @@ def read_imu(path: Path) -> ImuLog:
 
 
 class Recording:
-    """Rows count from the chunk's start. No file stays open, so threads and forks may share it."""
+    """Rows count from the chunk's start. Threads and forks may share it."""
 
     def __init__(self, path: Path, info: SessionInfo) -> None:
         self._path, self._info = path, info
         arrays = load_arrays(path, "stamp_ns", "view_stamp_ns", "imu_count")
         self.stamp_ns, self.view_stamp_ns, self._imu_count = arrays.values()
 
-    def frames(self, row: int, cameras: Iterable[str], depth: bool = True) -> list[Frame]:
-        with reading(self._path), zipfile.ZipFile(self._path) as archive:
-            return self._frames(archive, row, cameras, depth)
-
-    def jpeg(self, row: int, camera: str) -> bytes:
-        with reading(self._path), zipfile.ZipFile(self._path) as archive:
-            return archive.read(f"{row}/{camera}.jpg")
-
-    def depth(self, row: int, camera: str) -> np.ndarray | None:
-        with reading(self._path), zipfile.ZipFile(self._path) as archive:
-            return _read_depth(archive, f"{row}/{camera}")
-
-    def shots(self, cameras: list[str], depth: bool = True) -> Iterator[Shot | ImuSample]:
-        imu, given = read_imu(self._path), 0
-        with reading(self._path), zipfile.ZipFile(self._path) as archive:
-            for row, (stamp_ns, due) in enumerate(zip(self.stamp_ns.tolist(), self._imu_count)):
-                yield from imu.samples(given, due)
-                yield Shot(stamp_ns, self._frames(archive, row, cameras, depth))
-                given = due
-        yield from imu.samples(given)
-
-    def _frames(
-        self, archive: zipfile.ZipFile, row: int, cameras: Iterable[str], depth: bool
+    def frames(
+        self, row: int, cameras: Iterable[str], depth: bool = True, colour: bool = True
     ) -> list[Frame]:
+        """Without `colour` the images are black, for those who need few of them."""
         frames = []
         for camera in cameras:
             stamp_ns = self.view_stamp_ns[row, self._info.cameras.index(camera)]
             if stamp_ns != NO_STAMP:
-                name, lens = f"{row}/{camera}", self._info.lens(camera)
-                bgr = cv2.imdecode(np.frombuffer(archive.read(f"{name}.jpg"), np.uint8), 1)
-                rgb = cv2.cvtColor(np.asarray(bgr), cv2.COLOR_BGR2RGB)
-                image = _read_depth(archive, name) if depth else None
+                lens = self._info.lens(camera)
+                black = np.broadcast_to(np.uint8(0), (lens.height_px, lens.width_px, 3))
+                rgb = self.rgb(row, camera) if colour else black
+                image = self.depth(row, camera) if depth else None
                 frames.append(
                     Frame(stamp_ns, rgb, lens.K, image, camera, np.array(lens.distortion))
                 )
         return frames
+
+    def jpeg(self, row: int, camera: str) -> bytes:
+        with reading(self._path):
+            return self._archive.read(f"{row}/{camera}.jpg")
+
+    def rgb(self, row: int, camera: str) -> np.ndarray:
+        bgr = cv2.imdecode(np.frombuffer(self.jpeg(row, camera), np.uint8), cv2.IMREAD_COLOR)
+        return cv2.cvtColor(np.asarray(bgr), cv2.COLOR_BGR2RGB)
+
+    def depth(self, row: int, camera: str) -> np.ndarray | None:
+        with reading(self._path):
+            try:
+                packed = self._archive.read(f"{row}/{camera}.depth.npy.zst")
+            except KeyError:
+                return None
+            return np.load(io.BytesIO(zstandard.decompress(packed)))
+
+    def shots(self, cameras: list[str], depth: bool = True) -> Iterator[Shot | ImuSample]:
+        imu, given = read_imu(self._path), 0
+        for row, (stamp_ns, due) in enumerate(zip(self.stamp_ns.tolist(), self._imu_count)):
+            yield from imu.samples(given, due)
+            yield Shot(stamp_ns, self.frames(row, cameras, depth))
+            given = due
+        yield from imu.samples(given)
+
+    @property
+    def _archive(self) -> zipfile.ZipFile:
+        return _opened(self, os.getpid())
+
+
+@lru_cache(maxsize=8)
+def _opened(recording: Recording, process: int) -> zipfile.ZipFile:
+    """Its index takes longer to read than an image. A fork must not share the file's position."""
+    return zipfile.ZipFile(recording._path)
 
 
 def _write_frame(archive: zipfile.ZipFile, name: str, frame: Frame, info: SessionInfo) -> None:
@@ -149,14 +165,6 @@ def _write_frame(archive: zipfile.ZipFile, name: str, frame: Frame, info: Sessio
     archive.writestr(f"{name}.jpg", jpeg.tobytes())
     if frame.depth is not None:
         archive.writestr(f"{name}.depth.npy.zst", zstandard.compress(_npy(frame.depth), 1))
-
-
-def _read_depth(archive: zipfile.ZipFile, name: str) -> np.ndarray | None:
-    try:
-        packed = archive.read(f"{name}.depth.npy.zst")
-    except KeyError:
-        return None
-    return np.load(io.BytesIO(zstandard.decompress(packed)))
 
 
 def _npy(array: Any) -> bytes:

@@ -18,7 +18,7 @@ from vihand.dataset.export import take_folders
 from vihand.dataset.files import load_json, save_json
 from vihand.dataset.info import INFO_FILE, SessionInfo
 from vihand.dataset.manifest import MANIFEST_FILE, ExportedTake, Manifest
-from vihand.dataset.provenance import names_subject
+from vihand.dataset.provenance import DEPTH_RECORD_FILE, DEPTH_STEM, DepthRecord, names_subject
 from vihand.errors import InputError, VihandError
 from vihand.vifnet.bundle import MANIFEST as BUNDLE_FILE
 from vihand.vifnet.bundle import Bundle
@@ -33,6 +33,7 @@ class Withdrawal:
     sessions: list[Path] = field(default_factory=list)
     exports: dict[Path, list[ExportedTake]] = field(default_factory=dict)
     bundles: dict[Path, list[str]] = field(default_factory=dict)  # Their parts; these are kept.
+    depth_networks: list[Path] = field(default_factory=list)  # These too
     other_subjects: set[str] = field(default_factory=set)
     unchecked: list[str] = field(default_factory=list)  # What might hold more, each with why
     _others: list[Path] = field(default_factory=list)
@@ -89,6 +90,7 @@ class Withdrawal:
                 (INFO_FILE, self._check_session),
                 (MANIFEST_FILE, self._check_export),
                 (BUNDLE_FILE, self._check_bundle),
+                (f"{DEPTH_STEM}.onnx", self._check_depth_network),
             )
             for check in (check for file, check in checks if file in files):
                 try:
@@ -121,6 +123,14 @@ class Withdrawal:
         for part in bundle.parts:
             if any(names_subject(entry, self.subject) for entry in bundle.record(part).trained_on):
                 self.bundles.setdefault(folder, []).append(part)
+
+    def _check_depth_network(self, folder: Path) -> None:
+        if _within(folder, self.sessions):
+            return  # It goes with its session.
+        if not (path := folder / DEPTH_RECORD_FILE).exists():
+            raise InputError(f"The depth network {folder} does not say whom it has learned from.")
+        if any(names_subject(x, self.subject) for x in load_json(path, DepthRecord).trained_on):
+            self.depth_networks.append(folder)
 
     def _check_takes(self, folder: Path, names: list[str]) -> None:
         """File by file, since a folder may hold several people's."""

@@ -1,12 +1,13 @@
 """The depth network as the annotator runs it, and the search for a hand that no colour shows."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from vihand.annotation.patch import NEAREST_M, PATCH_M, PATCH_PX, REACH_M, Patch, cut_patch
+from vihand.dataset.provenance import DEPTH_STEM
 from vihand.geometry.camera import project, unproject
 from vihand.geometry.transforms import apply, inverse
 from vihand.hand.skeleton import MIDDLE_KNUCKLE, mirror
@@ -15,7 +16,6 @@ from vihand.vifnet.crop import Region, cut, upright_angle_rad
 from vihand.vifnet.session import Session
 
 SHIPPED = Path(__file__).parents[2] / "assets" / "depth"
-STEM = "depth_v1"  # A network with other inputs or outputs takes another name.
 INPUT_PX, HALF_M = 48, 0.13
 REGION_PX = 2 * HALF_M * PATCH_PX / PATCH_M
 
@@ -44,7 +44,7 @@ def upright_region(points_px: np.ndarray) -> Region:
 class DepthModel:
     def __init__(self, side: str, folder: Path = SHIPPED) -> None:
         self._mirror = mirror(side)
-        self._session = Session(folder / f"{STEM}.onnx", ["landmarks", "log_sigmas", "hand"])
+        self._session = Session(folder / f"{DEPTH_STEM}.onnx", ["landmarks", "log_sigmas", "hand"])
 
     def estimate(self, patch: Patch, expected_m: np.ndarray) -> DepthEstimate:
         """`expected_m` are joints in the world, which only place and turn the crop."""
@@ -80,7 +80,7 @@ class DepthModel:
         )
         local_m = (rays * (patch.distance_m + HALF_M * d)).T
         sigmas_m = HALF_M * np.exp(log_sigmas, dtype=float)
-        return DepthEstimate(patch, local_m, sigmas_m, float(expit(logit[0])))
+        return DepthEstimate(patch, local_m, sigmas_m, (1 + math.tanh(logit[0] / 2)) / 2)
 
 
 def _doubt(estimate: DepthEstimate) -> float:

@@ -8,7 +8,9 @@ import numpy as np
 from vihand.annotation.depth.examples import example_of
 from vihand.annotation.depth.runtime import DepthModel
 from vihand.annotation.patch import Patch, cut_patch
-from vihand.dataset import Session
+from vihand.dataset import Session, is_session
+from vihand.dataset.files import load_json
+from vihand.dataset.provenance import DEPTH_RECORD_FILE, DepthRecord, describe
 from vihand.errors import InputError, require_extra
 
 STEPS = 400
@@ -32,7 +34,8 @@ def self_train(
             f"{session.path} has nothing to teach the depth network. That takes depth, and frames "
             "that two or more cameras saw or that `vihand review` has corrected."
         )
-    train(out, steps, start, examples, progress)
+    teachers = dict.fromkeys([*_teachers_of(start), _described(session)])
+    train(out, steps, start, examples, list(teachers), progress)
 
 
 def require_training() -> None:
@@ -59,6 +62,18 @@ def network_error_m(session: Session, folder: Path, rows: list[int]) -> float | 
         for patch in _patches(session, row)
     ]
     return float(np.mean(misses_m)) if misses_m else None
+
+
+def _teachers_of(network: Path) -> list[str]:
+    """One that keeps no record has learned at least from the session in which it lies."""
+    if (record := network / DEPTH_RECORD_FILE).exists():
+        return load_json(record, DepthRecord).trained_on
+    home = network.resolve().parent
+    return [_described(Session(home))] if is_session(home) else []
+
+
+def _described(session: Session) -> str:
+    return describe("session", session.name, session.info.subject)
 
 
 def _patches(session: Session, row: int) -> Iterator[Patch]:

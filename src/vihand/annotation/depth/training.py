@@ -12,8 +12,10 @@ import torch.nn.functional as F
 
 from vihand.annotation.depth.examples import Example, batch_of
 from vihand.annotation.depth.network import DepthNet
-from vihand.annotation.depth.runtime import HALF_M, STEM
+from vihand.annotation.depth.runtime import HALF_M
 from vihand.annotation.depth.synthetic import synthetic_examples
+from vihand.dataset.files import save_json
+from vihand.dataset.provenance import DEPTH_RECORD_FILE, DEPTH_STEM, DepthRecord
 from vihand.training.optimiser import Optimiser
 from vihand.vifnet.modules.weights import load_weights, save_network
 
@@ -30,6 +32,7 @@ def train(
     steps: int,
     start: Path | None = None,
     own: Sequence[Example] = (),
+    trained_on: Sequence[str] = (),
     progress: Progress = lambda done, total: None,
 ) -> float:
     """Half of each batch is `own`, if given; renders keep the rest from being forgotten.
@@ -39,7 +42,7 @@ def train(
     torch.manual_seed(0)
     rng, network = np.random.default_rng(0 if start is None else 1), DepthNet()
     if start is not None:
-        load_weights(network, start / f"{STEM}.safetensors")  # type: ignore[arg-type]
+        load_weights(network, start / f"{DEPTH_STEM}.safetensors")  # type: ignore[arg-type]
     count = min(BATCH + steps * _RENDERS_PER_STEP, _MOST_RENDERS)
     renders = list(islice(synthetic_examples(rng), count))
     rate = _WARM_UP_RATE if start is None else _FURTHER_RATE
@@ -58,9 +61,9 @@ def train(
         optimiser.step(step, step / steps)
         misses.append(miss.mean().item())
         progress(step + 1, steps)
-    out.mkdir(parents=True, exist_ok=True)
+    save_json(out / DEPTH_RECORD_FILE, DepthRecord(trained_on=list(trained_on)))
     with tempfile.TemporaryDirectory(dir=out) as draft:  # A kill leaves the old network whole.
-        save_network(network, Path(draft, STEM))  # type: ignore[arg-type]
+        save_network(network, Path(draft, DEPTH_STEM))  # type: ignore[arg-type]
         for file in Path(draft).iterdir():
             os.replace(file, out / file.name)
     return HALF_M * float(np.mean(misses[-20:]))

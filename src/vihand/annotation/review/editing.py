@@ -42,10 +42,13 @@ def pinned_label(session: Session, row: int, pins: Sequence[Pin]) -> Label:
         for camera, points_px in zip(session.cameras, labels.joints_px[row])
     }
     if pins:
-        views = stack_views([_view_of(session, pin, lags_m) for pin in pins])
         body = Body(session.model, session.labelling.wearer)
-        pose = _nearest_pose(body, Pose(joints_m[0].copy(), rotations[0], angles_rad), views)
+        start = Pose(joints_m[0].copy(), rotations[0], angles_rad)
+        slack_m = joints_m - body.posture(start).joints_m  # It stays, so a drag moves nothing else.
+        views = stack_views([_view_of(session, pin, lags_m, slack_m) for pin in pins])
+        pose = _nearest_pose(body, start, views)
         (joints_m, rotations, _), angles_rad = body.posture(pose), pose.angles_rad
+        joints_m = joints_m + slack_m
     seen_m = {camera: joints_m + lag_m for camera, lag_m in lags_m.items()}
     energy, view_count = float(labels.energy[row]), int(labels.view_count[row])
     return Label(joints_m, rotations, angles_rad, energy, view_count, 1.0, seen_m)
@@ -74,11 +77,13 @@ def _lag_m(
     return apply(inverse(view.T_camera_world), rays * depths_m) - joints_m
 
 
-def _view_of(session: Session, pin: Pin, lags_m: dict[str, np.ndarray]) -> Views:
+def _view_of(
+    session: Session, pin: Pin, lags_m: dict[str, np.ndarray], slack_m: np.ndarray
+) -> Views:
     check_choice("camera", pin.camera, [x for x, lag in lags_m.items() if np.isfinite(lag).all()])
     view = session.views[pin.camera]
     T_camera_world = view.T_camera_world.copy()
-    T_camera_world[:3, 3] = apply(T_camera_world, lags_m[pin.camera][pin.joint])
+    T_camera_world[:3, 3] = apply(T_camera_world, (lags_m[pin.camera] + slack_m)[pin.joint])
     points, weights, none = np.zeros((1, 21, 2)), np.zeros((1, 21)), np.zeros((1, 21))
     points[0, pin.joint] = unproject(np.array([[pin.x_px, pin.y_px]]), view.K, view.distortion)
     weights[0, pin.joint] = 1 / _PIN_SIGMA_RAD

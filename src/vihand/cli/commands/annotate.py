@@ -14,7 +14,8 @@ def command(
     rig: Annotated[Path | None, Option(help="A rig file, for its calibration.")] = None,
     imus: Annotated[bool, Option(help="Whether the glove helps to make the labels.")] = True,
     shape_from: Annotated[
-        Path | None, Option(help="A session of the same person, whose hand shape is reused.")
+        Path | None,
+        Option(help="A session whose hand is reused. Default: the subject's bones beside --out."),
     ] = None,
     self_train: Annotated[
         bool, Option(help="Then teach the depth network this take, and fit again. Needs torch.")
@@ -30,11 +31,15 @@ def command(
     """Label the hand in every frame of a take, from all cameras and the glove."""
     import time
 
+    from vihand.annotation.workers import keep_libraries_on_one_thread
+
+    start_s = time.monotonic()
+    keep_libraries_on_one_thread()
+
     from vihand.annotation.annotator import Settings, annotate
     from vihand.annotation.progress import shown
     from vihand.rig.schema import load_rig
 
-    start_s = time.monotonic()
     settings = Settings(imus, shape_from, self_train, model, depth_model, mano, workers, scheduler)
     with shown() as progress:
         report = annotate(bag, out, side, load_rig(rig) if rig else None, settings, progress)

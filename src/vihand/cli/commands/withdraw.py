@@ -26,6 +26,9 @@ def command(
         "Bundles trained on this person, which stay: train them again or delete them": [
             f"{folder}: {', '.join(parts)}" for folder, parts in found.bundles.items()
         ],
+        "Depth networks that learned from this person, which stay: delete them": (
+            found.depth_networks
+        ),
         "Check these yourself": found.unchecked,
         "Similar subjects, which stay": [
             repr(other)
