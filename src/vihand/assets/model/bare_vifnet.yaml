@@ -2,56 +2,61 @@ network: vifnet
 expert: bare
 architecture:
   backbone: landmark_lite
+  hidden_channels:
+  - 56
+  - 88
+  - 96
+  - 144
+  - 144
+  - 288
+  - 288
+  - 288
+  - 312
+  - 208
+  - 336
+  - 344
+  - 232
+  - 208
   crop_px: 160
   window: 4
   width: 64
   encoder_layers: 2
+  brighten: false
   group_module: true
   cross_attention: true
 start:
   part: bare_vifnet
-  file: ../hand_landmark_lite.tflite
   file_share: 0.5
-frozen:
-- backbone.
+  prune: 0.2
+frozen: []
 sources:
 - kind: bare
-  share: 74.0
+  share: 45.0
   count: 20000
 - kind: gloved
-  share: 4.0
+  share: 3.0
   count: 1500
 - kind: empty
-  share: 6.0
+  share: 10.0
   count: 2000
 - kind: footage
-  share: 6.0
+  share: 14.0
   count: 2000
   path: ../dexretarget.npz
 - kind: footage
-  share: 5.0
+  share: 14.0
   count: 1500
   path: ../stereo0.npz
 - kind: footage
-  share: 5.0
+  share: 14.0
   count: 1500
   path: ../stereo1.npz
 loss:
-  joints_3d: 5.0
-  joints_2d: 1.0
-  parameters: 0.5
-  heatmap_agreement: 0.1
-  joint_distance: 2.0
   landmarks: 10.0
-  depths: 6.0
-  slopes: 2.0
-  heatmaps: 0.1
-  sigmas: 0.1
-  mask: 0.3
-  verdicts: 0.5
-steps: 250
+steps: 0
 batch_size: 32
-pretrained_rate: 0.001
-fresh_rate: 0.006
+pretrained_rate: 0.003
+fresh_rate: 0.02
+left_share: 0.07
 workers: 0
-seed: 1
+seed: 0

@@ -6,10 +6,13 @@ architecture:
   window: 4
   width: 64
   encoder_layers: 2
+  brighten: true
   group_module: true
   cross_attention: true
 start:
-  part: bare_vifnet
+  part: glove_vifnet
+  file_share: 0.5
+  prune: 0.0
 frozen:
 - backbone.stem
 - backbone.blocks.0.
@@ -17,13 +20,13 @@ frozen:
 sources:
 - kind: gloved
   share: 72.0
-  count: 40000
+  count: 12000
 - kind: bare
   share: 12.0
-  count: 10000
+  count: 2000
 - kind: empty
   share: 10.0
-  count: 7000
+  count: 1500
 - kind: footage
   share: 2.0
   count: 2000
@@ -48,10 +51,11 @@ loss:
   heatmaps: 0.1
   sigmas: 0.1
   mask: 0.3
-  verdicts: 0.7
-steps: 4200
+  verdicts: 1.5
+steps: 900
 batch_size: 32
-pretrained_rate: 0.0025
-fresh_rate: 0.02
+pretrained_rate: 0.001
+fresh_rate: 0.006
+left_share: 0.25
 workers: 0
-seed: 0
+seed: 2
