@@ -69,7 +69,7 @@ def read_clip(
     with open_footage(path, side, rig) as footage:
         stated = side or footage.rig.gloves or is_session(path)
         clip = Clip(path, _subject(path), footage.rig, footage.side if stated else None)
-        most_runs = max(limit // (RUN_LENGTH * max(len(footage.rig.cameras), 1)), 3)
+        most_runs = max(math.ceil(limit / RUN_LENGTH / max(len(footage.rig.cameras), 1)), 3)
         runs: dict[int, list[Moment]] = {}
         period = 1
         for k, (frames, glove) in enumerate(_shots(footage)):
@@ -79,7 +79,7 @@ def read_clip(
             if len(runs) > 2 * most_runs:
                 period *= 2
                 runs = {number: run for number, run in runs.items() if number % period == 0}
-            if len(runs) > most_runs and out_of_time():
+            if len(runs) >= most_runs and (k + 1) % RUN_LENGTH == 0 and out_of_time():
                 break
     ordered = list(runs.values())
     chosen = np.linspace(0, len(runs) - 1, min(most_runs, len(runs))).round().astype(int)

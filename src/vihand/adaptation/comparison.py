@@ -13,10 +13,12 @@ from vihand.adaptation.search import Searcher
 from vihand.tracking.follower import Follower
 from vihand.vifnet.runtime import Estimate
 
-UNSTEADY = 0.035  # In half-widths of the crop, which is about 4 mm
-_FEW_DOUBTFUL = 0.05  # With fewer there is nothing to gain, and a change can only be a risk.
-_ENOUGH_FALL = 0.8
-_LARGEST_DRIFT = 0.08
+# In half-widths of the crop, which are about 12 cm.
+UNSTEADY = 0.035
+_AS_BAD_AS_LOST = 0.07
+_TRACKED_ALREADY = 0.017  # Below it there is little to gain, and a change is mostly a risk.
+_LARGEST_DRIFT = 0.1
+_ENOUGH_FALL = 0.85
 
 
 @dataclass(frozen=True)
@@ -81,16 +83,19 @@ class Comparison:
     @property
     def objection(self) -> str | None:
         """Why the new model cannot be called better, if it cannot."""
-        old, new = self.measures(self.old), self.measures(self.new)
         if not self.with_hand.any():
             return "neither model saw a hand in the footage that was kept aside"
-        if old["doubtful"] < _FEW_DOUBTFUL:
+        old, new = (
+            np.minimum(trial.instabilities[self.with_hand], _AS_BAD_AS_LOST).mean()
+            for trial in (self.old, self.new)
+        )
+        if old < _TRACKED_ALREADY:
             return "the old one tracks this footage already"
-        if new["doubtful"] > _ENOUGH_FALL * old["doubtful"]:
-            return "it leaves nearly as many pictures in doubt, or more"
+        if new > _ENOUGH_FALL * old:
+            return "it is hardly steadier, or no steadier at all"
         if self.drift > _LARGEST_DRIFT:
             return "it contradicts the old one where that was sure"
-        if new["false_hands"] > old["false_hands"] + 1:
+        if self.new.false_hands > self.old.false_hands + 1:
             return "it sees more hands where there are none"
         return None
 

@@ -25,7 +25,7 @@ from vihand.vifnet.crop import Region, cut, region_around
 from vihand.vifnet.losses import Batch
 
 # Rows of each kind in a batch
-_REAL, _PAIRS, _SIMULATED, _OTHER_KIND, _EMPTY = 8, 2, 9, 1, 2
+_REAL, _PAIRS, _SIMULATED, _OTHER_KIND, _EMPTY = 6, 2, 11, 1, 2
 BATCH_SIZE = _REAL + 2 * _PAIRS + _SIMULATED + _OTHER_KIND + _EMPTY
 _FINDER_REAL, _FINDER_SIMULATED, _FINDER_EMPTY = 7, 6, 3
 FINDER_BATCH_SIZE = _FINDER_REAL + _FINDER_SIMULATED + _FINDER_EMPTY

@@ -218,7 +218,7 @@ def _read(inputs: Sequence[Path], side: str | None, rig: Rig | None, clock: Cloc
         check_choice("side", side, SIDES)
     if len(inputs) > MOST_INPUTS:
         raise InputError(f"Give at most {MOST_INPUTS} inputs, not {len(inputs)}. A few are enough.")
-    limit = min(round(_PICTURES_PER_MINUTE * (clock.minutes + 1)), MOST_PICTURES) // len(inputs)
+    limit = min(round(_PICTURES_PER_MINUTE * (clock.minutes + 1.2)), MOST_PICTURES) // len(inputs)
     clips = [read_clip(x, side, rig, limit, clock.after(0.1 / len(inputs))) for x in inputs]
     if (count := len(pictures_of(clips))) < FEWEST_PICTURES:
         raise InputError(

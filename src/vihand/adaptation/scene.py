@@ -60,7 +60,7 @@ class Lookalikes:
         like = Likeness(
             colour.clip(0.02, 1),
             matrix_from_rotvec(rng.normal(0, 0.3, 3)) @ R if rng.random() < 0.8 else None,
-            angles_rad if rng.random() < 0.4 else None,
+            angles_rad if rng.random() < 0.3 else None,
         )
         make_still(rng, example, self._gloved, framing, self._room, like)
         if rng.random() < 0.6:

@@ -30,7 +30,7 @@ _FINDER_LOSS = {"anchor_scores": 1.0, "anchor_palms": 6.0}
 # They know real images best, and leaving them alone saves a third of the time.
 _EARLY_LAYERS = ("stem.", "backbone.stem.", "backbone.blocks.0.", "backbone.blocks.1.")
 # For pretrained and for fresh weights. What the published network knew of skin must stay.
-_RATES = {"glove": (0.002, 0.006), "bare": (0.0007, 0.004), "scratch": (0.015, 0.015)}
+_RATES = {"glove": (0.002, 0.006), "bare": (0.0007, 0.004), "scratch": (0.007, 0.007)}
 
 
 class Tuning:

@@ -10,7 +10,7 @@ from vihand.vifnet.crop import Region, region_around
 from vihand.vifnet.runtime import QUICK_SCENE_PX, SCENE_PX, Estimate, Expert
 
 # Probabilities. It takes more to believe in a new hand than to keep one.
-_NEW_HAND, _KEPT_HAND, _PROMISING = 0.95, 0.3, 0.1
+_NEW_HAND, _KEPT_HAND, _PROMISING, _DECOY = 0.95, 0.3, 0.1, 0.03
 _OWN_SIDE, _OTHER_SIDE = 0.2, 0.7  # In between, the last frames decide.
 _BARE, _GLOVED = 0.15, 0.6
 _ASKING_PERIOD = 30  # Frames
@@ -82,7 +82,7 @@ class Follower:
         for finder, regions in self._candidates(rgb, hint):
             for region in regions:
                 expert, estimate = self._settle(finder, rgb, region, imu, _PLAINLY_BARE)
-                if estimate.hand < _KEPT_HAND:
+                if estimate.hand < _DECOY:
                     self._decoys.append((self._misses, finder, region))
                 if is_a_hand(estimate):
                     found.append((expert, estimate))
