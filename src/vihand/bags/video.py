@@ -156,7 +156,8 @@ class _Display:
     def rgb(self, frame: Any) -> np.ndarray:
         width_px = min(round(frame.width * self._stretch), IMAGE_SIDE_LIMITS_PX[1])
         # Converting is bound by memory, so more threads only double its CPU time.
-        rgb = self._reformatter.reformat(frame, width_px, format="rgb24", threads=1).to_ndarray()
+        converted = self._reformatter.reformat(frame, width_px, format="rgb24", threads=1)
+        rgb: np.ndarray = converted.to_ndarray()
         if self._is_mirrored:  # FFmpeg's angle is that of the x axis, so it is y that flips.
             rgb = cv2.flip(rgb, 0)
         if quarter_turns := round(frame.rotation / 90) % 4:
