@@ -4,7 +4,7 @@
 
 DATA holds images/ and labels.npz (files, joints, K). Each variant adapts on the first half's images
 for M minutes of CPU time on one thread, and is scored on the second half. BUNDLE is what
-config/train/simulated_only.yaml makes, and is trained if it is not given.
+config/train/simulated_vifnet.yaml makes, and is trained if it is not given.
 """
 
 import argparse
@@ -42,7 +42,7 @@ from vihand.vifnet.crop import region_around
 from vihand.vifnet.modules.hand_head import UNIT_M, HandLayer, rotation_from_columns
 from vihand.vifnet.runtime import Expert
 
-RECIPE = Path(__file__).parents[1] / "config" / "train" / "simulated_only.yaml"
+RECIPE = Path(__file__).parents[1] / "config" / "train" / "simulated_vifnet.yaml"
 SIDE, SHORT_STEPS = "left", 600
 PAPER = Method(solver=False, likeness=False)
 NEITHER = replace(PAPER, view_consistency=False, cross_modal_consistency=False)

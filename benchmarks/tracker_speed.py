@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -52,20 +53,28 @@ mediapipe.solutions.hands.Hands(max_num_hands=1).process(numpy.load(sys.argv[1])
 
 
 def figures(video, peer):
-    pictures = np.array([cv2.resize(rgb, SIZE_PX) for _, rgb in read_images(video)][:600])
-    rng = np.random.default_rng(0)
+    pictures, rng = pictures_of(video), np.random.default_rng(0)
     rooms = [draw_empty(rng, SIZE_PX, stock_backgrounds()) for _ in range(8)]
     empty = np.array([add_noise(rng, np.roll(x, k, 1), 2) for x in rooms for k in range(30)])
     returns = pictures[::3].copy()  # The hand comes and goes with every picture.
     returns[::2] = 128
-    readings = glove_readings(pictures)
     with one_core():
         return {
-            "tracking": race(pictures, peer, readings),
+            "tracking": tracking(video, peer),
             "finding": race(returns, peer, timed=slice(1, None, 2)),
             "empty": race(empty, peer),
-            "glove_step_ms": glove_step_ms(readings),
+            "glove_step_ms": glove_step_ms(glove_readings(pictures)),
         }
+
+
+def tracking(video, peer):
+    pictures = pictures_of(video)
+    with one_core():
+        return race(pictures, peer, glove_readings(pictures))
+
+
+def pictures_of(video):
+    return np.array([cv2.resize(rgb, SIZE_PX) for _, rgb in islice(read_images(video), 600)])
 
 
 def glove_step_ms(readings):

@@ -6,32 +6,34 @@ import cv2
 import numpy as np
 import pytest
 
-torch = pytest.importorskip("torch", reason="needs the train extra")
+pytest.importorskip("torch", reason='needs pip install ".[train]"')
 
-from vihand.adaptation import consistency  # noqa: E402
-from vihand.adaptation.circles import Circles, rendered  # noqa: E402
-from vihand.adaptation.clips import Clip, Moment, Picture, pictures_of, read_clip  # noqa: E402
-from vihand.adaptation.clock import Clock  # noqa: E402
-from vihand.adaptation.comparison import Comparison, Trial  # noqa: E402
-from vihand.adaptation.correction import correct  # noqa: E402
-from vihand.adaptation.estimates import apart, reframed  # noqa: E402
-from vihand.adaptation.registration import registered  # noqa: E402
-from vihand.adaptation.run import Adaptation, adapt  # noqa: E402
-from vihand.dataset.provenance import names_subject  # noqa: E402
-from vihand.errors import InputError  # noqa: E402
-from vihand.geometry.camera import project  # noqa: E402
-from vihand.geometry.transforms import apply  # noqa: E402
-from vihand.hand.model import load_hand_model  # noqa: E402
-from vihand.hand.skeleton import PARENTS  # noqa: E402
-from vihand.resources import DEMO_BAG, resource_path  # noqa: E402
-from vihand.samples import Frame  # noqa: E402
-from vihand.sim.simulation import Scenario, Simulation  # noqa: E402
-from vihand.tracking.offline import track  # noqa: E402
-from vihand.training.examples import landmarks_of  # noqa: E402
-from vihand.training.recorded import crop_frame  # noqa: E402
-from vihand.vifnet.bundle import Bundle  # noqa: E402
-from vihand.vifnet.crop import Region, region_around  # noqa: E402
-from vihand.vifnet.runtime import Estimate  # noqa: E402
+import torch
+
+from vihand.adaptation import consistency
+from vihand.adaptation.circles import Circles, rendered
+from vihand.adaptation.clips import Clip, Moment, Picture, pictures_of, read_clip
+from vihand.adaptation.clock import Clock
+from vihand.adaptation.comparison import Comparison, Trial
+from vihand.adaptation.correction import correct
+from vihand.adaptation.estimates import apart, reframed
+from vihand.adaptation.registration import registered
+from vihand.adaptation.run import Adaptation, adapt
+from vihand.dataset.provenance import names_subject
+from vihand.errors import InputError
+from vihand.geometry.camera import project
+from vihand.geometry.transforms import apply
+from vihand.hand.model import load_hand_model
+from vihand.hand.skeleton import PARENTS
+from vihand.resources import DEMO_BAG, resource_path
+from vihand.samples import Frame
+from vihand.sim.simulation import Scenario, Simulation
+from vihand.tracking.offline import track
+from vihand.training.examples import landmarks_of
+from vihand.training.recorded import crop_frame
+from vihand.vifnet.bundle import Bundle
+from vihand.vifnet.crop import Region, region_around
+from vihand.vifnet.runtime import Estimate
 
 REST_M = load_hand_model().rest_joints_m
 

@@ -13,9 +13,11 @@ from scipy.spatial.transform import Rotation
 from vihand import Frame, ImuSample, Tracker, VihandError, Wearer
 from vihand.geometry.camera import assumed_intrinsics
 from vihand.hand.skeleton import ANGLE_LIMITS_RAD, TIPS
+from vihand.resources import DEMO_BAG, resource_path
 from vihand.samples import SITES
 from vihand.sim.simulation import Scenario, Simulation
 from vihand.sim.stills import Backgrounds, draw_empty
+from vihand.tracking.offline import track
 
 K = assumed_intrinsics(640, 480)
 BLANK = np.full((480, 640, 3), 110, np.uint8)
@@ -224,6 +226,21 @@ def test_two_trackers_keep_to_their_own_hands():
         frame = Frame(stamp_ns, np.hstack(halves), assumed_intrinsics(720, 480))
         right, left = (tracker.track(frame) for tracker in trackers)
     assert right.joints[9, 0] < 0 < left.joints[9, 0]
+
+
+def test_a_glove_on_the_other_hand_is_not_followed():
+    assert not track(resource_path(DEMO_BAG), "left").tracked.any()
+
+
+@pytest.mark.parametrize("gloved", [False, True])
+@pytest.mark.parametrize("absence", range(1, 5))
+def test_a_far_hand_that_comes_back_is_found_within_five_frames(gloved, absence):
+    simulation, tracker = take(gloved=gloved)[0], Tracker()
+    far = BLANK.copy()
+    far[120:360, 160:480] = simulation.frames_at(simulation.frame_stamps_ns[0])[0].rgb[::2, ::2]
+    pictures = [BLANK] * absence + [far] * 5
+    poses = [tracker.track(Frame(k * 33_000_000, rgb, K)) for k, rgb in enumerate(pictures)]
+    assert not any(poses[:absence]) and poses[-1] is not None
 
 
 def test_no_hand_gives_no_pose():

@@ -15,8 +15,14 @@ from vihand.vifnet.bundle import Bundle
 
 pytest.importorskip("torch", reason='needs pip install ".[train]"')
 
-from vihand.training.config import TrainingConfig
+import torch
+
+from vihand.training.batches import Batches
+from vihand.training.config import Source, TrainingConfig
+from vihand.training.optimiser import Optimiser
+from vihand.training.pruning import pruned
 from vihand.training.run import train
+from vihand.vifnet.modules.weights import load_network
 
 PAPER_LOSS = {"joints_3d": 5, "joints_2d": 1, "parameters": 0.5}
 STUDENT = {
@@ -96,3 +102,28 @@ def test_a_loss_for_another_network_is_refused(tmp_path):
     train_command(tmp_path, "out", STUDENT | {"loss": {"mask": 1}})
     with pytest.raises(VihandError, match=r"no loss term mask.*distillation"):
         load_yaml_model(tmp_path / "config.yaml", TrainingConfig)
+
+
+def test_pruning_keeps_the_landmarks_and_the_result_trains_on(tmp_path):
+    config = load_yaml_model(ROOT / "config/train/brightened_vifnet.yaml", TrainingConfig)
+    config.sources, config.batch_size, config.steps = [Source(kind="gloved", count=16)], 8, 1
+    network, batches = load_network(Bundle(), "glove_vifnet"), Batches(config, tmp_path)
+    smaller = pruned(network, [batches[0], batches[1]], 0.1)
+    sizes = [sum(p.numel() for p in x.backbone.parameters()) for x in (smaller, network)]
+    assert sizes[0] < 0.9 * sizes[1]
+    inputs = batches[0]["image"], batches[0]["imu"]
+    assert (smaller(*inputs)["landmarks"] - network(*inputs)["landmarks"]).abs().mean() < 0.005
+
+    settings = config.model_dump(exclude={"architecture"}) | {"start": {"part": "bare_vifnet"}}
+    train(TrainingConfig(**settings), tmp_path / "out", Bundle())
+    inherited = Bundle(tmp_path / "out").record("glove_vifnet").architecture
+    assert inherited.hidden_channels and inherited == Bundle().record("bare_vifnet").architecture
+
+
+def test_a_vanishing_gradient_leaves_the_weights_finite():
+    layer = torch.nn.Linear(64, 64)
+    optimiser = Optimiser(layer, {"weight": 0.02})
+    torch.set_flush_denormal(True)
+    layer.weight.grad = torch.full((64, 64), 1e-17)
+    optimiser.step(100, 0.1)
+    assert layer.weight.isfinite().all()

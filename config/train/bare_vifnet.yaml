@@ -1,4 +1,4 @@
-# Fine-tunes VIFNet on bare hands. blended_vifnet.yaml finishes it.
+# Fine-tunes VIFNet on bare hands. blended_vifnet.yaml comes next.
 network: vifnet
 expert: bare
 start: {part: bare_vifnet}

@@ -1,5 +1,5 @@
-# The shipped VIFNet for bare hands. Blending the published backbone back in restores what it knew
-# of real skin; the heads then settle on the blend.
+# Blending the published backbone back in restores what it knew of real skin. The heads then settle
+# on the blend, and pruned_vifnet.yaml finishes it.
 network: vifnet
 expert: bare
 start: {part: bare_vifnet, file: ../../runs/hand_landmark_lite.tflite, file_share: 0.5}

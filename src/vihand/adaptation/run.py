@@ -39,6 +39,7 @@ MOST_INPUTS = 50
 _MOST_ROUNDS = 10
 _TRAINING_PER_LABELLING = 8
 _WARM_UP_SHARE = 0.4
+_WRITING_S, _SPARE_S = 4, 4  # To write a network; for the report and the exit
 _FINDER_SHARE = 0.15  # Of the time for training
 _ROOM_PICTURES, _CIRCLE_EXAMPLES = 24, 150
 _VIEW_WEIGHT, _CROSS_MODAL_WEIGHT, _REGISTRATION_WEIGHT = 1.5, 1.0, 2.0
@@ -62,7 +63,8 @@ def adapt(
         run = Adaptation(inputs, clock, base, Path(work), side, rig)
         started_s = clock.now()
         old = Trial.of(run.searchers, run.held_out, run.room.photos)
-        bundle = run.learn(clock.end_s - 1.5 * (clock.now() - started_s) - 2 - clock.minutes / 2)
+        judging_s = 1.5 * (clock.now() - started_s)
+        bundle = run.learn(clock.end_s - judging_s - _SPARE_S - 0.01 * 60 * clock.minutes)
         new = old if bundle is base else Trial.of(run.searchers, run.held_out, run.room.photos)
         comparison = Comparison.of(run.held_out, old, new)
         objection = "there was no time to train one" if bundle is base else comparison.objection
@@ -100,14 +102,14 @@ class Adaptation:
     def learn(self, until_s: float) -> Bundle:
         """Rounds of training VIFNet and labelling again, and then the finder. Uses the result."""
         clock, bundle = self._clock, self._base
-        if until_s - clock.now() < 8:  # Writing a network alone takes a few seconds.
+        if until_s - clock.now() < 2 * _WRITING_S:
             return bundle
         torch.manual_seed(0)
         lessons = self._lessons()
         vifnet = Tuning(bundle, f"{self._kind}_vifnet", self._unlabelled_terms(lessons))
         finder_s = _FINDER_SHARE * (until_s - clock.now())
         finder_s *= finder_s > 15 and self._finder_misses()
-        span_s = until_s - finder_s - 4 - clock.now()
+        span_s = until_s - finder_s - _WRITING_S - clock.now()
         progress = clock.progress(clock.now() + span_s)
         ends = self._round_ends(span_s)
         for self._rounds, end in enumerate(ends, 1):
@@ -120,7 +122,7 @@ class Adaptation:
         self._steps = vifnet.steps
         if finder_s:
             finder = Tuning(bundle, f"{self._kind}_finder")
-            finder.learn(lessons.for_finder, clock.progress(until_s - 4), 1)
+            finder.learn(lessons.for_finder, clock.progress(until_s - _WRITING_S), 1)
             bundle = self._publish(finder, bundle)
         return bundle
 
@@ -146,7 +148,7 @@ class Adaptation:
     def _label(self) -> None:
         started_s = self._clock.now()
         label(self._clips, self.searchers, self._kind, self._method)
-        self._labelling_s = self._clock.now() - started_s + 3  # With the writing of a draft
+        self._labelling_s = self._clock.now() - started_s + _WRITING_S
         pictures = pictures_of(self._clips)
         found = sum(picture.label is not None for picture in pictures)
         if found < FEWEST_HANDS:

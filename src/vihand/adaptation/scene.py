@@ -50,7 +50,7 @@ class Lookalikes:
         self._room, self._labelled, self._gloved = room, labelled, gloved
 
     def make(self, rng: np.random.Generator, example: Example, framing: Framing) -> None:
-        picture, side = self._labelled[rng.integers(len(self._labelled))]
+        picture, side = self._labelled[int(rng.integers(len(self._labelled)))]
         assert picture.label is not None
         label, flip = picture.label, mirror(side)
         tones = _tones(picture.frame.rgb, label)

@@ -41,8 +41,8 @@ class Tuning:
         names = [name for name, _ in self._network.named_parameters()]
         rates = _RATES[kind if architecture.backbone == "landmark_lite" else "scratch"]
         self._config = TrainingConfig(
-            network=network,
-            expert=kind,
+            network="finder" if finder else "vifnet",
+            expert="glove" if kind == "glove" else "bare",
             architecture=architecture,
             start=Start(part=part),
             frozen=tuple(x for x in _EARLY_LAYERS if any(name.startswith(x) for name in names)),
