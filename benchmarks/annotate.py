@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -78,12 +79,17 @@ def annotated(bag):
     """The session, the wall and CPU time, and the largest process's peak memory in MB."""
     out = bag.with_name(f"{bag.name}_labelled") / "session"  # Alone, or it would borrow bones
     shutil.rmtree(out, ignore_errors=True)
+    costs = timed("annotate", bag, "--out", out)
+    return Session(out), *costs
+
+
+def timed(*arguments):
     start_s = time.monotonic()
-    command = [sys.executable, "-m", "vihand", "annotate", bag, "--out", out]
-    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
+    _, status, usage = os.wait4(
+        subprocess.Popen([sys.executable, "-m", "vihand", *arguments]).pid, 0
+    )
     assert status == 0
-    cpu_s = usage.ru_utime + usage.ru_stime
-    return Session(out), time.monotonic() - start_s, cpu_s, usage.ru_maxrss / 1024
+    return time.monotonic() - start_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def simulated(folder, case, seconds, seed):
@@ -104,6 +110,23 @@ def simulated(folder, case, seconds, seed):
         f"{spearmanr(energy, errors_mm)[0]:.2f}, and its top fifth has {caught:.0%} of the worst "
         f"tenth; {wall_s:.1f} s, {cpu_s:.1f} s of CPU, {peak_mb:.0f} MB for {seconds:g} s"
     )
+
+
+def tidy(folder):
+    """Exports each simulated take's session in FOLDER, and withdraws its subject from a copy."""
+    for path in sorted(folder.glob("*_*_labelled/session")):
+        with tempfile.TemporaryDirectory(dir=folder) as lab:
+            copy = Session(shutil.copytree(path, Path(lab, "session")))
+            results = {
+                x: timed("export", copy.path, "--format", x, "--out", Path(lab, x))
+                for x in ("vihand", "coco")
+            }
+            count, subject = len(copy), copy.info.subject
+            results["withdraw"] = timed("withdraw", subject, lab, "--yes")
+        for name, (wall_s, cpu_s, peak_mb) in results.items():
+            print(
+                f"== {name}, {count} frames: {wall_s:.1f} s, {cpu_s:.1f} s of CPU, {peak_mb:.0f} MB"
+            )
 
 
 def real_cameras(data):
@@ -197,17 +220,17 @@ def fourview(folder):
 
 
 def main():
-    real = {"stereo": stereo, "fourview": fourview}
+    others = {"stereo": stereo, "fourview": fourview, "tidy": tidy}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("cases", nargs="*", default=[*SIMULATED, *real])
+    parser.add_argument("cases", nargs="*", default=[*SIMULATED, *others])
     parser.add_argument("--seconds", type=float, default=2.0)
     parser.add_argument("--seeds", type=int, nargs="+", default=[101])
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     for case in options.cases:
-        if case in real:
-            real[case](options.folder)
+        if case in others:
+            others[case](options.folder)
             continue
         for seed in options.seeds:
             simulated(options.folder, case, options.seconds, seed)

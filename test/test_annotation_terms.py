@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from annotation_takes import scenario
 from scipy.optimize import least_squares
 from scipy.spatial import cKDTree
 
 from vihand.annotation.body import BUILD_COUNT, Body
+from vihand.annotation.colour import ColourView, Networks
+from vihand.annotation.depth.runtime import SHIPPED
 from vihand.annotation.moment import Moment, ViewEvidence, blank, refine
 from vihand.annotation.patch import cut_patch
 from vihand.annotation.slack import slack_m
@@ -12,6 +15,7 @@ from vihand.geometry.rotations import matrix_from_rotvec
 from vihand.geometry.transforms import apply, transform
 from vihand.hand.model import load_hand_model
 from vihand.samples import Frame
+from vihand.sim.simulation import Simulation
 from vihand.solver import smoothness
 from vihand.solver.equations import Equations
 from vihand.solver.evidence import Views, angle_prior
@@ -113,6 +117,20 @@ def test_a_joint_leaves_the_skeleton_only_where_the_views_agree_that_it_does(str
     joints_m = np.array([body.posture(x.pose).joints_m for x in moments]) + slack
     assert np.linalg.norm((joints_m - true_m).mean(axis=0), axis=-1).max() < 0.0015
     assert np.linalg.norm(slack[:, 12:], axis=-1).mean() < 0.0005
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_an_outline_from_colour_lies_round_the_true_hand(side):
+    take = Simulation(scenario(cameras=1, depth=False, side=side))
+    (frame,), truth = next(take.frames()), take.truth(take.frame_stamps_ns[:1])
+    T_world_camera, linkage = take.views["camera"].T_world_camera, take.wearer.linkage(side)
+    view = ColourView(Networks(side, None, SHIPPED), T_world_camera, linkage)
+    outline = view.outline(frame, view.look(frame, None))
+    vertices_m = load_hand_model(side).skin(truth.joints[0], truth.rotations[0])
+    points_px = project(apply(outline.T_camera_world, vertices_m), outline.K)
+    columns, rows = points_px.round().astype(int).clip(0, 95).T
+    assert (outline.outside_px[rows, columns] > 1.5).mean() < 0.03
+    assert (outline.outside_px > 0).mean() > 0.5
 
 
 def test_a_patch_gives_back_the_plane_that_a_distorting_camera_saw():

@@ -10,7 +10,7 @@ from annotation_takes import copy_of_take
 from vihand.annotation.depth.runtime import SHIPPED
 from vihand.annotation.depth.self_training import lessons, network_error_m, self_train
 from vihand.annotation.review import loop
-from vihand.annotation.review.desk import Desk
+from vihand.annotation.review.desk import Desk, Request
 from vihand.annotation.review.editing import Pin, pinned_label
 from vihand.annotation.review.server import ReviewServer
 from vihand.dataset import Session
@@ -79,6 +79,16 @@ def test_the_loop_learns_from_three_quarters_and_tests_on_the_rest(take):
     self_train(refitted, session.path / "depth_model", passed_on, 1, lambda *_: None)
     for subject in ("simulated_11", "next"):
         assert passed_on in Withdrawal.find(subject, [session.path.parent]).depth_networks
+
+
+def test_the_page_gives_a_test_error_as_soon_as_a_frame_is_held_back(take):
+    session, truth_m = take
+    desk = Desk(session, steps=2)
+    for row in range(4):
+        pins = pins_on(session, truth_m[row], [8])
+        message = desk.answer(Request(action="correct", row=row, pins=pins))["message"]
+        assert message.startswith("Test error on 1" if row == 3 else "No test error")
+    assert desk.answer(Request(action="undo", row=3))["message"].startswith("No test error")
 
 
 def test_only_the_page_itself_is_served(server, take):

@@ -11,7 +11,7 @@ ANNOTATOR_ARGUMENTS = (
     Argument("side", "", "right or left. Unset: the bag's only glove, or else right"),
     Argument("rig", "", "A rig file, whose calibration overrides the bag's"),
     Argument("imus", "true", "Whether the glove helps to make the labels"),
-    Argument("shape_from", "", "A session of the same person, whose hand shape is reused"),
+    Argument("shape_from", "", "A session whose hand is reused. Unset: the subject's beside out"),
     Argument("model", "", "A model bundle, in place of the shipped one"),
     Argument("mano", "", "A folder with your own MANO files, in place of the open hand"),
     Argument("scheduler", "", "A Dask scheduler's address. Unset: this machine's cores"),

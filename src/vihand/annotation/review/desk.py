@@ -40,16 +40,24 @@ class Desk:
             if request.action == "retrain":
                 self._busy, self._failure = "Preparing", ""
                 threading.Thread(target=self._retrain, daemon=True).start()
-            elif request.action == "undo":
-                self._session.undo_review(request.row)
             else:
-                judge(self._session, request.row, request.action, request.pins)
+                self._judge(request)
             return self._state()
 
     def jpeg(self, row: int, camera: str) -> bytes:
         self._check_row(row)
         check_choice("camera", camera, self._session.cameras)
         return self._session.jpeg(row, camera)
+
+    def _judge(self, request: Request) -> None:
+        session, row = self._session, request.row
+        tested = session.kept_for_testing[row]
+        if request.action == "undo":
+            session.undo_review(row)
+        else:
+            judge(session, row, request.action, request.pins)
+        if tested or session.kept_for_testing[row]:
+            self._score = Score.of(session)
 
     def _open(self, session: Session) -> None:
         self._session, self._rows, self._score = session, worst_rows(session), Score.of(session)

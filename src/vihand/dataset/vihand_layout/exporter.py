@@ -1,6 +1,8 @@
 """Writes one session as a sequence in the layout of VIHand's page."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +36,9 @@ def write_sequence(session: Session, root: Path, take: ExportedTake) -> None:
         T_camera_first = view.T_camera_world @ inverse(T_first_world)
         T_camera_first[:3, 3] *= 1000
         cameras[f"camera{k}"] = {"intrinsic": view.K.tolist(), "extrinsic": T_camera_first.tolist()}
-        _write_camera(session, view, data / f"camera{k}", rows)
+    with ThreadPoolExecutor() as threads:  # Packing depth as PNG is most of the work.
+        folders = [data / name for name in cameras]
+        list(threads.map(partial(_write_camera, session, rows), session.views.values(), folders))
     write_json(data / names.CAMERA_FILES[0], cameras)
     write_json(data / names.IMU_FILE, {row: _imu(session, row) for row in range(len(session))})
 
@@ -49,7 +53,7 @@ def write_sequence(session: Session, root: Path, take: ExportedTake) -> None:
         write_json(labels / names.MANO_FILE, _mano_rows(session, T_first_world, rows))
 
 
-def _write_camera(session: Session, view: View, folder: Path, labelled: list[int]) -> None:
+def _write_camera(session: Session, labelled: list[int], view: View, folder: Path) -> None:
     """The layout has no place for a lens's distortion, so it is taken out of the images."""
     has_image = session.has_image[:, session.cameras.index(view.name)]
     maps = None
