@@ -44,6 +44,13 @@ def main() -> None:
         sys.exit(f"vihand: {error}")
     except MemoryError:
         sys.exit("vihand: Out of memory. Check that the input is the right file, or split it.")
+    except RuntimeError as error:
+        if "no locator available" not in str(error):  # numba has no error class for this.
+            raise
+        sys.exit(
+            "vihand: Neither the installation nor your home folder is writable, so compiled code "
+            "cannot be kept. Set NUMBA_CACHE_DIR to a folder that is."
+        )
     finally:
         # Collecting numba's objects takes half a second at exit. ROS nodes do need collecting.
         if "rclpy" not in sys.modules:
