@@ -185,8 +185,8 @@ def test_a_rigs_wearer_is_only_where_measuring_starts(copied, monkeypatch):
     info.rig.wearer = session.labelling.wearer_size
     SessionWriter(session.path, info)
 
-    def measure(labelling, side, moments, bones_known):
-        asked.append((labelling.wearer_size, bones_known))
+    def measure(labelling, side, moments, bones=None):
+        asked.append((labelling.wearer_size, bones))
         return simulation.wearer, [0.0]
 
     monkeypatch.setattr(jobs, "look_at", lambda *_: [SimpleNamespace(stamp_ns=0)])
@@ -195,7 +195,7 @@ def test_a_rigs_wearer_is_only_where_measuring_starts(copied, monkeypatch):
     start = annotator._start(info, setup, annotator.Settings(), None)
     with ThreadPoolExecutor(1) as workers:
         annotator._measured(setup, start, workers, annotator.quiet)
-    assert asked == [(info.rig.wearer, False)]
+    assert asked == [(info.rig.wearer, None)]
 
 
 def test_a_run_that_is_cut_short_resumes_in_any_order(tmp_path):
