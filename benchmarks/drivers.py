@@ -11,10 +11,10 @@ reliable, or with `--best-effort` as the estimator's is.
 
 import argparse
 import logging
+import multiprocessing
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -73,12 +73,18 @@ def send(writes):
         write(data)
 
 
+def sending(writes):
+    """From another process, as a thread would cost the reader a fight for the GIL."""
+    sender = multiprocessing.get_context("fork").Process(target=send, args=(writes,), daemon=True)
+    sender.start()
+    return sender
+
+
 def driver_load(glove, start):
     driver = Reconnecting(glove_driver("right", glove), "glove")
     driver.open()
-    sender = threading.Thread(target=send, args=(writes := start(),), daemon=True)
+    sender = sending(writes := start())
     received, cpu_s = 0, time.thread_time()
-    sender.start()
     while (samples := driver.read(0.1)) or sender.is_alive():
         received += len(samples)
     share = (time.thread_time() - cpu_s) * 7 * RATE_HZ / len(writes)
@@ -90,23 +96,21 @@ def node_load(glove, start, best_effort):
     """The glove's node runs here, and a subscriber in another process counts its messages."""
     import rclpy
 
+    from vihand.ros.install import finish_starting
     from vihand.ros.node import starting_ros
     from vihand.ros.nodes.glove import GloveNode
 
     rig = Rig(gloves={"right": glove}).model_dump_json()
     with starting_ros(["--ros-args", "-p", f"rig:='{rig}'"]):
         node = GloveNode()
+    finish_starting()
     command = [sys.executable, __file__, "count", *["--best-effort"] * best_effort]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as counter:
         counter.stdout.readline()
-        sender_cpu_s, writes = [], start()
-        sender = threading.Thread(
-            target=lambda: (send(writes), sender_cpu_s.append(time.thread_time())), daemon=True
-        )
-        cpu_s = time.process_time()
-        sender.start()
-        node.run(lambda: not sender.is_alive())
-        share = (time.process_time() - cpu_s - sender_cpu_s[0]) * 7 * RATE_HZ / len(writes)
+        sender = sending(writes := start())
+        cpu_s, end_s = time.process_time(), time.monotonic() + len(writes) / (7 * RATE_HZ)
+        node.run(lambda: time.monotonic() > end_s and not sender.is_alive())
+        share = (time.process_time() - cpu_s) * 7 * RATE_HZ / len(writes)
         node.run(lambda: counter.poll() is not None)
         received = counter.stdout.read().strip()
     node.close()
