@@ -20,6 +20,7 @@ def write_video(path, times_ms=(0, 40, 80), codec="libx264", pixels="yuv420p", a
         stream.height, stream.width = PICTURE.shape[:2]
         stream.pix_fmt, stream.codec_context.time_base = pixels, Fraction(1, 1000)
         stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+        container.metadata["title"] = "Caf?"
         if turn:
             stream.set_display_rotation(**turn)
         for time_ms in times_ms:
@@ -48,7 +49,9 @@ def test_phone_video_is_turned_upright_as_opencv_turns_it(tmp_path, rotation_deg
     path = write_video(tmp_path / "phone.mov", degrees=rotation_deg)
     rgb = next(read_images(path))[1]
     assert differs(rgb, np.rot90(PICTURE, rotation_deg // 90)) < 4
-    assert differs(rgb, cv2.VideoCapture(str(path)).read()[1][..., ::-1]) < 4
+    capture = cv2.VideoCapture(str(path))
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # OpenCV 4.11 leaves it off.
+    assert differs(rgb, capture.read()[1][..., ::-1]) < 4
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, -90])
@@ -60,6 +63,12 @@ def test_video_that_is_marked_as_mirrored_is_turned_and_then_flipped(tmp_path, d
 def test_wide_pixels_are_made_square(tmp_path):
     rgb = next(read_images(write_video(tmp_path / "camcorder.mp4", aspect="4/3")))[1]
     assert differs(rgb, cv2.resize(PICTURE, (128, 64))) < 4
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "old.avi")
+    path.write_bytes(path.read_bytes().replace(b"Caf?", b"Caf\xe9"))
+    assert b"Caf\xe9" in path.read_bytes() and len(list(read_images(path))) == 3
 
 
 def test_a_stream_without_stamps_gets_rising_ones(tmp_path):

@@ -21,6 +21,8 @@ PICTURE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".t
 ASSUMED_RATE_HZ = 30
 MAX_PICTURE_BYTES = 2**30
 _QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+# Cameras write titles in any encoding. PyAV 19 accepts that unasked, and has dropped the option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _ADVICE = {
     ".bag": "vihand reads ROS 2 bags. Convert a ROS 1 bag: rosbags-convert --src OLD.bag --dst NEW",
     # FFmpeg would decode a single tile of these.
@@ -90,9 +92,7 @@ def _open_video(path: Path) -> Any:
     if advice := _ADVICE.get(path.suffix.lower()):
         raise InputError(f"{path} cannot be read. {advice}")
     try:  # A playlist could name a URL, so only files are allowed.
-        container = av.open(
-            f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="replace"
-        )
+        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"}, **_ANY_TAGS)
     except av.FFmpegError as error:
         raise InputError(
             f"{path} cannot be read as a video: {error.strerror}. Check that it plays elsewhere."
@@ -107,9 +107,11 @@ def _open_video(path: Path) -> Any:
 def _read_video(path: Path) -> Iterator[tuple[int, np.ndarray]]:
     with _open_video(path) as container:
         stream = container.streams.best("video")
+        decoder = stream.codec_context
         # A core is left for the caller; on two, a second decoder only adds a third to the work.
-        stream.thread_type, stream.thread_count = "AUTO", min(8, max(1, (os.cpu_count() or 1) - 1))
-        stream.codec_context.options = {"max_pixels": str(IMAGE_SIDE_LIMITS_PX[1] ** 2)}
+        decoder.thread_count = min(8, max(1, (os.cpu_count() or 1) - 1))
+        decoder.thread_type = "AUTO"
+        decoder.options = {"max_pixels": str(IMAGE_SIDE_LIMITS_PX[1] ** 2)}
         period_ns = round(10**9 / (stream.guessed_rate or ASSUMED_RATE_HZ))
         display, origin_ns, last_ns = None, None, -period_ns
         for frame in _decode(container, stream, path):
