@@ -26,6 +26,7 @@ from vihand.adaptation.registration import registered
 from vihand.adaptation.run import Adaptation
 from vihand.bags.video import read_picture
 from vihand.dataset.datasheet import markdown_table
+from vihand.errors import InputError
 from vihand.geometry.camera import project
 from vihand.hand.kinematics import forward
 from vihand.hand.model import load_hand_model
@@ -43,7 +44,7 @@ from vihand.vifnet.modules.hand_head import UNIT_M, HandLayer, rotation_from_col
 from vihand.vifnet.runtime import Expert
 
 RECIPE = Path(__file__).parents[1] / "config" / "train" / "simulated_vifnet.yaml"
-SIDE, SHORT_STEPS = "left", 600
+SIDE, SHORT_STEPS = "left", 1000
 PAPER = Method(solver=False, likeness=False)
 NEITHER = replace(PAPER, view_consistency=False, cross_modal_consistency=False)
 UNTAUGHT = replace(NEITHER, pseudo_labels=False)
@@ -90,9 +91,12 @@ def adapted_error_mm(base, method, data, minutes):
         for name in files[: len(files) // 2]:
             shutil.copy(data / name, pictures)
         # Read with time to spare, so that every variant has all the pictures.
-        run = Adaptation(
-            [pictures], Clock(10, time.process_time), base, Path(work), SIDE, None, method
-        )
+        try:
+            run = Adaptation(
+                [pictures], Clock(10, time.process_time), base, Path(work), SIDE, None, method
+            )
+        except InputError:  # The model finds no hand to start from.
+            return float("nan")
         return error_mm(run.learn(time.process_time() + 60 * minutes), data)
 
 
@@ -148,7 +152,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--minutes", type=float, default=1.25)
+    parser.add_argument("--minutes", type=float, default=1.0)
     parser.add_argument("--model", type=Path)
     data, out, minutes, model = vars(parser.parse_args()).values()
     torch.set_num_threads(1)

@@ -30,6 +30,7 @@ BATCH_SIZE = _REAL + 2 * _PAIRS + _SIMULATED + _OTHER_KIND + _EMPTY
 _FINDER_REAL, _FINDER_SIMULATED, _FINDER_EMPTY = 7, 6, 3
 FINDER_BATCH_SIZE = _FINDER_REAL + _FINDER_SIMULATED + _FINDER_EMPTY
 _FEWEST_DRAWN, _MOST_DRAWN, _FRESH_SHARE = 150, 600, 0.5
+_EPOCHS = 18
 _LEFT_SHARE = 0.1
 _NO_TWIN = {"from_previous": np.full((2, 3), np.nan)}
 
@@ -53,6 +54,11 @@ class Lessons:
         self._room = room if method.likeness else stock_backgrounds()
         self._lookalikes = Lookalikes(room, self._trusted, gloved)
         self._drawn = defaultdict[Framing, deque[Example]](lambda: deque(maxlen=_MOST_DRAWN))
+
+    @property
+    def useful_steps(self) -> float:
+        """How many steps the pseudo-labels are good for."""
+        return _EPOCHS * len(self._trusted) / _REAL
 
     def for_vifnet(self, pseudo_labels: bool) -> Batch:
         rng, method = self._rng, self._method

@@ -4,7 +4,7 @@ import logging
 import math
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -37,8 +37,8 @@ FEWEST_PICTURES, FEWEST_HANDS = 50, 10
 MOST_PICTURES, _PICTURES_PER_MINUTE = 800, 50
 MOST_INPUTS = 50
 _MOST_ROUNDS = 10
-_TRAINING_PER_LABELLING = 8
-_WARM_UP_SHARE = 0.4
+_TRAINING_PER_LABELLING = 7
+_WARM_UP_SHARE, _LATEST_WARM_UP_SHARE = 0.4, 0.85
 _WRITING_S, _SPARE_S = 4, 4  # To write a network; for the report and the exit
 _FINDER_SHARE = 0.15  # Of the time for training
 _ROOM_PICTURES, _CIRCLE_EXAMPLES = 24, 150
@@ -111,14 +111,19 @@ class Adaptation:
         finder_s *= finder_s > 15 and self._finder_misses()
         span_s = until_s - finder_s - _WRITING_S - clock.now()
         progress = clock.progress(clock.now() + span_s)
-        ends = self._round_ends(span_s)
-        for self._rounds, end in enumerate(ends, 1):
-            taught = self._method.pseudo_labels and end > _WARM_UP_SHARE
-            vifnet.learn(partial(lessons.for_vifnet, taught), progress, end)
-            bundle = self._publish(vifnet, self._base)
-            if end < 1:
+        if span_s > _TRAINING_PER_LABELLING * self._labelling_s:
+            self._warm_up(vifnet, lessons, progress)
+        left_s = span_s * (1 - progress())
+        rounds = np.clip(
+            round(left_s / _TRAINING_PER_LABELLING / self._labelling_s), 1, _MOST_ROUNDS
+        )
+        for end in np.linspace(progress(), 1, rounds + 1)[1:]:
+            if vifnet.steps:
+                self._publish(vifnet, self._base)
                 self._label()
                 lessons = self._lessons()
+            vifnet.learn(partial(lessons.for_vifnet, self._method.pseudo_labels), progress, end)
+        bundle, self._rounds = self._publish(vifnet, self._base), int(rounds)
         self._steps = vifnet.steps
         if finder_s:
             finder = Tuning(bundle, f"{self._kind}_finder")
@@ -138,12 +143,17 @@ class Adaptation:
             "steps": self._steps,
         }
 
-    def _round_ends(self, span_s: float) -> list[float]:
-        """The first learns without pseudo-labels, as a network never unlearns its wrong ones."""
-        affordable = int(span_s / (_TRAINING_PER_LABELLING * self._labelling_s))
-        if not affordable:
-            return [1.0]
-        return np.linspace(_WARM_UP_SHARE, 1, min(affordable + 1, _MOST_ROUNDS)).tolist()
+    def _warm_up(self, vifnet: Tuning, lessons: Lessons, progress: Callable[[], float]) -> None:
+        """Learn without pseudo-labels, until just the steps that they are good for are left.
+
+        A network never unlearns the wrong ones that it is taught first, and with too many steps
+        on them it learns their errors by heart.
+        """
+        batches = partial(lessons.for_vifnet, pseudo_labels=False)
+        vifnet.learn(batches, progress, _WARM_UP_SHARE)
+        share_per_step = _WARM_UP_SHARE / max(vifnet.steps, 1)
+        end = 1 - share_per_step * lessons.useful_steps
+        vifnet.learn(batches, progress, min(end, _LATEST_WARM_UP_SHARE))
 
     def _label(self) -> None:
         started_s = self._clock.now()
