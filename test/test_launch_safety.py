@@ -8,8 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from vihand.ros import dds, service_calls
+from vihand.ros.dds import MEMORY_VARIABLE
 from vihand.ros.graph import Graph, NodeSpec
-from vihand.ros.memory import MEMORY_VARIABLE, Memory
+from vihand.ros.memory import Memory
 
 GRAPH = Graph("", (), lambda _: [NodeSpec("recorder", [])])
 RANGE, PEERS, ONLY = dds.RANGE_VARIABLE, "ROS_STATIC_PEERS", "ROS_LOCALHOST_ONLY"
@@ -32,8 +33,9 @@ def test_a_graph_is_on_loopback_or_says_why_not(environment, discovery, cause, m
     monkeypatch.setattr(os, "environ", dict(environment))
     os.environ.update(GRAPH.nodes({"discovery": discovery})[0].environment)
     with dds.configured("rmw_fastrtps_cpp"):
-        profile = Path(os.environ["FASTDDS_DEFAULT_PROFILES_FILE"]).read_text()
-        assert ("interfaceWhiteList" in profile) == (cause is None)
+        profile = Path(os.environ["FASTDDS_DEFAULT_PROFILES_FILE"])
+        assert profile.parent == Path(os.environ[MEMORY_VARIABLE]).parent
+        assert ("interfaceWhiteList" in profile.read_text()) == (cause is None)
         assert cause or not {PEERS, ONLY} & os.environ.keys()
     told = [line for line in caplog.messages if "open beyond this host" in line]
     assert [cause in line for line in told] == ([True] if cause else [])

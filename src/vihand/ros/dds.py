@@ -15,6 +15,7 @@ RANGE_VARIABLE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 PEER_VARIABLES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 LOCALHOST_ONLY_VARIABLE = "ROS_LOCALHOST_ONLY"
 SEGMENT_VARIABLE = "VIHAND_SHARED_MEMORY_MIB"
+MEMORY_VARIABLE = "VIHAND_MEMORY_FILE"  # In the launch's own folder
 MIB = 2**20
 
 _PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
@@ -96,7 +97,10 @@ def configured(middleware: str) -> Iterator[None]:
     if loopback:  # LOCALHOST would add a socket on every interface to the profile's.
         environment[RANGE_VARIABLE] = "SYSTEM_DEFAULT"
     segment_mib = int(environment.get(SEGMENT_VARIABLE) or affordable_mib([32])[0])
-    with tempfile.NamedTemporaryFile("w", prefix="vihand-dds-", suffix=".xml") as file:
+    folder = os.path.dirname(environment.get(MEMORY_VARIABLE, ""))  # It goes even after a kill.
+    with tempfile.NamedTemporaryFile(
+        "w", prefix="vihand-dds-", suffix=".xml", dir=folder if os.path.isdir(folder) else None
+    ) as file:
         file.write(profile(segment_mib, loopback))
         file.flush()
         # Fast DDS 3, in Kilted and in the wheels, renamed the variable and warns of the old name.

@@ -15,7 +15,7 @@ from vihand.errors import InputError, check_choice
 from vihand.rig.schema import Rig
 from vihand.ros import dds
 from vihand.ros.install import BAD_INPUT_STATUS, LAUNCHER_VARIABLE
-from vihand.ros.memory import MEMORY_VARIABLE, launch_folder
+from vihand.ros.memory import launch_folder
 
 RESTARTS_PER_MINUTE = 5
 
@@ -146,7 +146,7 @@ class Graph:
         folder = launch_folder()
         for node, segment_mib in zip(nodes, segments_mib):
             node.environment |= environment | {dds.SEGMENT_VARIABLE: str(segment_mib)}
-            node.environment[MEMORY_VARIABLE] = str(folder / node.name)
+            node.environment[dds.MEMORY_VARIABLE] = str(folder / node.name)
         _tell_of_reach(arguments["discovery"].lower(), os.environ | environment)
         return nodes
 

@@ -11,9 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from vihand.ros.dds import SHARED_MEMORY
-
-MEMORY_VARIABLE = "VIHAND_MEMORY_FILE"
+from vihand.ros.dds import MEMORY_VARIABLE, SHARED_MEMORY
 
 logger = logging.getLogger(__name__)
 
