@@ -1,6 +1,5 @@
 """The .npz files that commands write. Each names its format, and replaces no other kind of file."""
 
-import os
 import tempfile
 import zipfile
 import zlib
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vihand.drafts import replacing
 from vihand.errors import InputError
 
 ZIP_DAMAGE = (ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -29,22 +29,15 @@ class ResultFormat(NamedTuple):
             path.parent.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=path.parent).close()
         except OSError as error:
-            raise _unwritable(path, error) from None
+            raise InputError(
+                f"Cannot write {path}: {error.strerror}. Choose another folder."
+            ) from None
 
     def save(self, path: Path, arrays: Mapping[str, Any]) -> None:
         """All at once or not at all."""
         self.check_output(path)
-        draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-        try:
-            with draft.open("wb") as file:
-                np.savez(file, format=self.name, version=self.version, **arrays)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        except OSError as error:
-            raise _unwritable(path, error) from None
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savez(file, format=self.name, version=self.version, **arrays)
 
     def _may_replace(self, path: Path) -> bool:
         """An empty file too, as when a script has made it to reserve its name."""
@@ -59,7 +52,3 @@ class ResultFormat(NamedTuple):
 
 POSES = ResultFormat("vihand poses", 1)
 ROBOT_POSITIONS = ResultFormat("vihand robot positions", 1)
-
-
-def _unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(f"Cannot write {path}: {error.strerror}. Choose another folder.")

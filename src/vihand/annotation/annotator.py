@@ -21,7 +21,7 @@ from vihand.annotation.moment import Moment
 from vihand.annotation.progress import Progress, quiet
 from vihand.annotation.report import REPORT_FILE, Report
 from vihand.annotation.shapes import SAME_HAND, bones_beside, given_shape
-from vihand.annotation.workers import core_count, dask_workers, local_workers, read_ahead
+from vihand.annotation.workers import core_count, dask_workers, local_workers
 from vihand.bags.reader import BagReader, Shot
 from vihand.dataset import Labelling, Session, SessionInfo, SessionWriter
 from vihand.dataset.corrections import check_labelling_suits_corrections
@@ -30,6 +30,7 @@ from vihand.dataset.provenance import DEPTH_STEM
 from vihand.errors import InputError, check_choice
 from vihand.hand.model import load_hand_model
 from vihand.hand.wearer import Wearer
+from vihand.reading_ahead import read_ahead
 from vihand.rig.schema import Rig
 from vihand.samples import SIDES, ImuSample
 from vihand.vifnet.bundle import Bundle

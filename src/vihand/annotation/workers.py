@@ -5,18 +5,14 @@ import os
 import signal
 import sys
 import threading
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from typing import TypeVar
 
 from vihand.errors import VihandError, require_extra
 
 _CONNECT_S = 10
-
-Item = TypeVar("Item")
 
 
 def keep_libraries_on_one_thread() -> None:
@@ -64,16 +60,6 @@ def dask_workers(scheduler: str) -> Iterator[Executor]:
         except TimeoutError:
             raise VihandError(f"No worker has joined. Run: dask worker {scheduler}") from None
         yield client.get_executor(pure=False)
-
-
-def read_ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
-    """Another thread makes the next `count` items meanwhile. None may be None."""
-    source = iter(items)
-    with ThreadPoolExecutor(1) as reader:
-        coming = deque(reader.submit(next, source, None) for _ in range(count))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(reader.submit(next, source, None))
-            yield item
 
 
 def _start_worker() -> None:

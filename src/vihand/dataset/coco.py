@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from vihand.dataset.corrections import SPLITS
-from vihand.dataset.files import reading, replacing
+from vihand.dataset.files import reading
 from vihand.dataset.manifest import ExportedTake
 from vihand.dataset.session import Session
+from vihand.drafts import replacing
 from vihand.geometry.transforms import apply
 from vihand.hand.skeleton import JOINT_NAMES, PARENTS
 

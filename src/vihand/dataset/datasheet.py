@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from vihand.dataset.files import replacing
 from vihand.dataset.manifest import ExportedTake, Manifest
+from vihand.drafts import replacing
 from vihand.hand.skeleton import JOINT_NAMES
 from vihand.samples import SITES
 

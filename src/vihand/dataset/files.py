@@ -1,43 +1,24 @@
 """Reading and writing a data set's files, so that a kill leaves each whole or absent."""
 
-import os
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
-from uuid import uuid4
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from vihand.drafts import replacing
 from vihand.errors import InputError
 from vihand.rig.yaml_file import mistakes, prefixed
 
-DRAFT_SUFFIX = ".part"
 _DAMAGE = (
     *(OSError, ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError),
     *(EOFError, zipfile.BadZipFile, zlib.error),
 )
 Model = TypeVar("Model", bound=BaseModel)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the place of `path` only once it is whole and on the disk."""
-    draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}{DRAFT_SUFFIX}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        with draft.open("rb") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Check the disk.") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 @contextmanager

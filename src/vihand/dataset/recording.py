@@ -17,8 +17,9 @@ import numpy as np
 import zstandard
 
 from vihand.bags.reader import Shot
-from vihand.dataset.files import load_arrays, reading, replacing
+from vihand.dataset.files import load_arrays, reading
 from vihand.dataset.info import SessionInfo
+from vihand.drafts import replacing
 from vihand.errors import InputError
 from vihand.samples import SITES, Frame, ImuSample
 

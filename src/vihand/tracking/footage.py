@@ -1,17 +1,17 @@
 """Recorded input of any kind, as one stream of shots and IMU samples."""
 
 import logging
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from vihand.bags.layout import is_bag
 from vihand.bags.messages import Shot, frame_with
 from vihand.errors import InputError
+from vihand.reading_ahead import read_ahead
 from vihand.rig.schema import Camera, Rig
 from vihand.samples import DEFAULT_CAMERA, SIDES, Frame, ImuSample
 
@@ -47,7 +47,8 @@ def open_footage(path: Path, side: str | None = None, rig: Rig | None = None) ->
             footage = _from_images(path, side or SIDES[0], rig or Rig())
         if not any(camera.pose for camera in footage.rig.cameras.values()):
             footage.rig.world_frame = None  # Nothing places the camera in it.
-        footage.stream = stack.enter_context(closing(_read_ahead(footage.stream)))
+        batches = read_ahead(_up_to_each_shot(footage.stream), SHOTS_AHEAD)
+        footage.stream = chain.from_iterable(stack.enter_context(closing(batches)))
         yield footage
 
 
@@ -144,19 +145,12 @@ def _with_empty_shots(samples: Iterable[Any], site: str) -> Iterator[Shot | ImuS
         yield Shot(due_ns, [])
 
 
-def _read_ahead(stream: Iterator[Shot | ImuSample]) -> Generator[Shot | ImuSample, None, None]:
-    """Decodes on a thread while the caller tracks; both spend their time outside the GIL."""
-
-    def up_to_next_shot() -> list[Shot | ImuSample]:
-        items = []
-        for item in stream:
-            items.append(item)
-            if isinstance(item, Shot) or len(items) == MAX_BATCH:
-                break
-        return items
-
-    with ThreadPoolExecutor(1) as pool:
-        pending = deque(pool.submit(up_to_next_shot) for _ in range(SHOTS_AHEAD))
-        while items := pending.popleft().result():
-            pending.append(pool.submit(up_to_next_shot))
-            yield from items
+def _up_to_each_shot(stream: Iterable[Shot | ImuSample]) -> Iterator[list[Shot | ImuSample]]:
+    """Handing each IMU sample from thread to thread alone would cost more than reading it."""
+    items = []
+    for item in stream:
+        items.append(item)
+        if isinstance(item, Shot) or len(items) == MAX_BATCH:
+            yield items
+            items = []
+    yield items

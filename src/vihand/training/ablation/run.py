@@ -13,7 +13,8 @@ import safetensors.torch
 import torch
 from pydantic import Field
 
-from vihand.dataset.files import load_arrays, load_json, replacing, save_arrays, save_json
+from vihand.dataset.files import load_arrays, load_json, save_arrays, save_json
+from vihand.drafts import replacing
 from vihand.errors import InputError
 from vihand.rig.section import Section
 from vihand.samples import Frame
