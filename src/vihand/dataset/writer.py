@@ -15,7 +15,6 @@ from vihand.dataset.corrections import (
     check_rig_suits_corrections,
 )
 from vihand.dataset.files import (
-    DRAFT_SUFFIX,
     load_arrays,
     load_json,
     replacing,
@@ -41,6 +40,7 @@ from vihand.dataset.layout import (
     recording_path,
 )
 from vihand.dataset.recording import write_recording
+from vihand.drafts import DRAFT_SUFFIX
 from vihand.errors import InputError
 from vihand.samples import ImuSample
 
