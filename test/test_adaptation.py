@@ -12,7 +12,7 @@ import torch
 
 from vihand.adaptation import consistency
 from vihand.adaptation.circles import Circles, rendered
-from vihand.adaptation.clips import Clip, Moment, Picture, pictures_of, read_clip
+from vihand.adaptation.clips import Clip, Moment, Picture, pictures_of, read_clip, read_clips, split
 from vihand.adaptation.clock import Clock
 from vihand.adaptation.comparison import Comparison, Trial
 from vihand.adaptation.correction import correct
@@ -20,6 +20,7 @@ from vihand.adaptation.estimates import apart, reframed
 from vihand.adaptation.registration import registered
 from vihand.adaptation.run import Adaptation, adapt
 from vihand.dataset.provenance import names_subject
+from vihand.dataset.withdrawal import Withdrawal
 from vihand.errors import InputError
 from vihand.geometry.camera import project
 from vihand.geometry.transforms import apply
@@ -150,8 +151,10 @@ def test_long_footage_is_sampled_from_end_to_end_and_split_without_overlap(tmp_p
     clip = read_clip(folder, None, None, 60, lambda: False)
     shades = [picture.frame.rgb[0, 0, 0] for picture in pictures_of([clip])]
     assert len(shades) == 60 and shades[0] == 0 and shades[-1] > 220 and clip.side is None
-    learned, aside = (set(pictures_of([part])) for part in clip.split())
+    learned, aside = (set(pictures_of(part)) for part in split([clip]))
     assert len(learned) == 50 and len(aside) == 10 and not learned & aside
+    short = write_pictures(tmp_path / "short", [np.zeros((16, 16, 3), np.uint8)] * 20)
+    assert len(pictures_of(read_clips([short] * 20, None, None, Clock(1)))) == 110
 
 
 def trial(instability, shift=0.0, false_hands=0):
@@ -205,6 +208,8 @@ def test_with_no_time_to_train_the_bundle_holds_the_old_weights_and_says_so(tmp_
         )
     assert json.loads((out / "report.json").read_text())["improved"] is False
     assert cv2.imread(str(out / "before_after.png")).std() > 10
+    (subject,) = Withdrawal.find("nobody", [resource_path(DEMO_BAG)]).other_subjects
+    assert Withdrawal.find(subject, [tmp_path]).pictures == [out / "before_after.png"]
     again = subprocess.run(command, capture_output=True, text=True)
     assert again.returncode and "never overwritten" in again.stderr
 

@@ -29,6 +29,11 @@ class Trial:
     instabilities: np.ndarray  # Infinite where the hand was lost
     false_hands: int  # In the pictures of the room without its hands
 
+    @property
+    def is_flawless(self) -> bool:
+        """No other model could then be called better."""
+        return len(self.seen) > 0 and bool(self.instabilities.mean() < _TRACKED_ALREADY)
+
     @classmethod
     def of(
         cls, searchers: dict[str, Searcher], clips: Sequence[Clip], rooms: Sequence[np.ndarray]
@@ -40,7 +45,7 @@ class Trial:
                 seen.append(found := follower.look(picture.frame.rgb, None))
                 looks = found and [found, *second_looks(follower.expert, picture.frame.rgb, found)]
                 instabilities.append(instability(looks) if looks else np.inf)
-        searcher = searchers[str(clips[0].side)]
+        searcher = searchers[str(clips[0].side) if clips else "right"]
         return cls(seen, np.array(instabilities), sum(bool(searcher.hands(rgb)) for rgb in rooms))
 
 

@@ -14,6 +14,7 @@ from vihand.geometry.camera import project
 from vihand.geometry.transforms import apply, inverse
 from vihand.hand.kinematics import Linkage
 from vihand.hand.model import load_hand_model
+from vihand.hand.wearer import Wearer
 from vihand.solver.evidence import angle_information, stack_views
 from vihand.solver.fit import Fit
 from vihand.tracking.fusion import Fusion
@@ -34,7 +35,9 @@ _SKELETON_ERROR = 0.07  # In half-widths
 
 def correct(clip: Clip, bundle: Bundle, kind: str) -> None:
     assert clip.side is not None
-    fusion = Fusion(load_hand_model().wearer, False, clip.side, Student(bundle, clip.side))
+    wearer = Wearer.from_size(clip.rig.wearer) if clip.rig.wearer else None
+    student = Student(bundle, clip.side)
+    fusion = Fusion(wearer or load_hand_model().wearer, wearer is not None, clip.side, student)
     information = angle_information(bundle.record(f"{kind}_vifnet").angle_covariance_rad2)
     poses = {n: c.pose.T_world_camera if c.pose else np.eye(4) for n, c in clip.rig.cameras.items()}
     sightings = {

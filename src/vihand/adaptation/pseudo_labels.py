@@ -1,11 +1,10 @@
-"""One round of SemiHand's labelling: predict, score, correct, select. Equations are the paper's."""
+"""One round of SemiHand's labelling: predict, score, register, select. Eq. are the paper's."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from vihand.adaptation.clips import Clip, Picture, pictures_of
-from vihand.adaptation.correction import correct
+from vihand.adaptation.clips import Clip, Picture
 from vihand.adaptation.estimates import apart, averaged
 from vihand.adaptation.method import Method
 from vihand.adaptation.registration import implausibility, registered
@@ -19,16 +18,10 @@ _PLAUSIBILITY_WEIGHT = 0.5
 _SAME_POSE = 0.15
 
 
-def label(clips: Sequence[Clip], searchers: dict[str, Searcher], kind: str, method: Method) -> None:
-    for clip in clips:
-        assert clip.side is not None
-        searcher = searchers[clip.side]
-        for strip in clip.strips():
-            for picture, found in zip(strip, searcher.follow(strip, kind)):
-                _predict(picture, found, searcher.experts[kind], method)
-        if method.solver:
-            correct(clip, searcher.bundle, kind)
-    _select(pictures_of(clips), method.trusted_share)
+def predict(clip: Clip, searcher: Searcher, kind: str, method: Method) -> None:
+    for strip in clip.strips():
+        for picture, found in zip(strip, searcher.follow(strip, kind)):
+            _predict(picture, found, searcher.experts[kind], method)
 
 
 def second_looks(expert: Expert, rgb: np.ndarray, found: Estimate) -> list[Estimate]:
@@ -60,7 +53,7 @@ def _predict(picture: Picture, found: Estimate | None, expert: Expert, method: M
         picture.label = seen._replace(landmarks=(seen.landmarks + registered(seen.landmarks)) / 2)
 
 
-def _select(pictures: Sequence[Picture], trusted_share: float) -> None:
+def select(pictures: Sequence[Picture], trusted_share: float) -> None:
     scores = [picture.score for picture in pictures if picture.label]
     threshold = np.quantile(scores, trusted_share) if scores else 0
     for picture in pictures:

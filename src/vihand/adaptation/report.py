@@ -9,6 +9,7 @@ import numpy as np
 from vihand.adaptation.comparison import Comparison
 from vihand.adaptation.scene import surroundings
 from vihand.dataset.datasheet import markdown_table
+from vihand.dataset.provenance import ADAPTATION_PICTURE, ADAPTATION_REPORT
 from vihand.viewer.overlay import draw_skeleton
 from vihand.vifnet.crop import Region, cut, region_around
 from vihand.vifnet.runtime import Estimate
@@ -42,15 +43,15 @@ def write_report(folder: Path, comparison: Comparison, objection: str | None, fa
     ]
     if comparison.with_hand.any():
         png = cv2.imencode(".png", _pictures(comparison)[..., ::-1])[1]
-        (folder / "before_after.png").write_bytes(png.tobytes())
+        (folder / ADAPTATION_PICTURE).write_bytes(png.tobytes())
         sections.append(
-            "![Before, above, and after](before_after.png)\n\n"
+            f"![Before, above, and after]({ADAPTATION_PICTURE})\n\n"
             "The pictures run from the old model's steadiest to its least steady."
         )
     (folder / "report.md").write_text("\n\n".join(sections) + "\n", encoding="utf-8")
     figures = {"improved": not objection, "before": old, "after": new, "drift": comparison.drift}
     stamp = {"format": FORMAT, "version": VERSION}
-    (folder / "report.json").write_text(json.dumps(stamp | figures | facts, indent=1) + "\n")
+    (folder / ADAPTATION_REPORT).write_text(json.dumps(stamp | figures | facts, indent=1) + "\n")
     return summary
 
 

@@ -13,33 +13,31 @@ import torch
 
 from vihand.adaptation import consistency
 from vihand.adaptation.circles import Circles
-from vihand.adaptation.clips import Clip, pictures_of, read_clip
+from vihand.adaptation.clips import pictures_of, read_clips, split
 from vihand.adaptation.clock import Clock
 from vihand.adaptation.comparison import Comparison, Trial
+from vihand.adaptation.correction import correct
 from vihand.adaptation.lessons import Lessons
 from vihand.adaptation.method import Method
-from vihand.adaptation.pseudo_labels import label
+from vihand.adaptation.pseudo_labels import predict, select
 from vihand.adaptation.report import write_report
 from vihand.adaptation.scene import Room
-from vihand.adaptation.search import Searcher, glance, kind_of
+from vihand.adaptation.search import Searcher, survey
 from vihand.adaptation.tuning import Tuning, device
-from vihand.dataset import provenance
-from vihand.errors import InputError, check_choice
+from vihand.errors import InputError, VihandError
 from vihand.rig.schema import Rig
 from vihand.samples import SIDES
 from vihand.training.batches import stacked
 from vihand.training.publish import copy_bundle
-from vihand.training.recorded import short_name
 from vihand.vifnet.bundle import Bundle
 from vihand.vifnet.losses import Term
 
-FEWEST_PICTURES, FEWEST_HANDS = 50, 10
-MOST_PICTURES, _PICTURES_PER_MINUTE = 800, 50
-MOST_INPUTS = 50
+FEWEST_HANDS = 10
 _MOST_ROUNDS = 10
 _TRAINING_PER_LABELLING = 7
 _WARM_UP_SHARE, _LATEST_WARM_UP_SHARE = 0.4, 0.85
 _WRITING_S, _SPARE_S = 4, 4  # To write a network; for the report and the exit
+_SOLVING = 1.15  # The time to predict and correct, over that to predict
 _FINDER_SHARE = 0.15  # Of the time for training
 _ROOM_PICTURES, _CIRCLE_EXAMPLES = 24, 150
 _VIEW_WEIGHT, _CROSS_MODAL_WEIGHT, _REGISTRATION_WEIGHT = 1.5, 1.0, 2.0
@@ -61,17 +59,28 @@ def adapt(
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as work:
         run = Adaptation(inputs, clock, base, Path(work), side, rig)
-        started_s = clock.now()
-        old = Trial.of(run.searchers, run.held_out, run.room.photos)
-        judging_s = 1.5 * (clock.now() - started_s)
-        bundle = run.learn(clock.end_s - judging_s - _SPARE_S - 0.01 * 60 * clock.minutes)
-        new = old if bundle is base else Trial.of(run.searchers, run.held_out, run.room.photos)
-        comparison = Comparison.of(run.held_out, old, new)
-        objection = "there was no time to train one" if bundle is base else comparison.objection
-        copy_bundle(base if objection else bundle, folder := Path(work) / "bundle")
+        comparison, objection = _trained_and_judged(run, clock)
+        copy_bundle(base if objection else run.bundle, folder := Path(work) / "bundle")
         summary = write_report(folder, comparison, objection, run.facts())
         folder.rename(out)
     return summary
+
+
+def _trained_and_judged(run: "Adaptation", clock: Clock) -> tuple[Comparison, str | None]:
+    started_s, base = clock.now(), run.bundle
+    old = Trial.of(run.searchers, run.held_out, run.room.photos)
+    unchanged = Comparison.of(run.held_out, old, old)
+    if old.is_flawless:
+        return unchanged, f"{unchanged.objection}, so none was trained"
+    spare_s = 1.5 * (clock.now() - started_s) + _SPARE_S + 0.01 * 60 * clock.minutes
+    try:
+        if run.learn(clock.end_s - spare_s) is base:
+            return unchanged, "there was no time to train one"
+    except VihandError:
+        return unchanged, "its training went astray"
+    new = Trial.of(run.searchers, run.held_out, run.room.photos)
+    comparison = Comparison.of(run.held_out, old, new)
+    return comparison, comparison.objection
 
 
 class Adaptation:
@@ -90,12 +99,9 @@ class Adaptation:
         self._clock, self._base, self._work, self._method = clock, base, work, method
         self._rng, self._steps, self._rounds = np.random.default_rng(0), 0, 0
         self._use(base)
-        clips, gloved = _read(inputs, side, rig, clock), []
-        for clip in clips:
-            clip.side, its_gloved = glance(clip, self.searchers)
-            gloved += its_gloved
-        self._kind = kind_of(gloved)
-        self._clips, self.held_out = map(list, zip(*(clip.split() for clip in clips)))
+        self._kind, clips = survey(read_clips(inputs, side, rig, clock), self.searchers)
+        self._footage = [clip.description for clip in clips]
+        self._clips, self.held_out = split(clips)
         self._label()
         self.room = self._room()
 
@@ -112,7 +118,7 @@ class Adaptation:
         span_s = until_s - finder_s - _WRITING_S - clock.now()
         progress = clock.progress(clock.now() + span_s)
         if span_s > _TRAINING_PER_LABELLING * self._labelling_s:
-            self._warm_up(vifnet, lessons, progress)
+            self._warm_up(vifnet, lessons, progress, self._labelling_s / span_s)
         left_s = span_s * (1 - progress())
         rounds = np.clip(
             round(left_s / _TRAINING_PER_LABELLING / self._labelling_s), 1, _MOST_ROUNDS
@@ -134,6 +140,7 @@ class Adaptation:
     def facts(self) -> dict[str, object]:
         pictures = pictures_of(self._clips)
         return {
+            "footage": self._footage,
             "side": ", ".join(sorted({str(clip.side) for clip in self._clips})),
             "expert": self._kind,
             "pictures_kept_aside": len(pictures_of(self.held_out)),
@@ -143,7 +150,13 @@ class Adaptation:
             "steps": self._steps,
         }
 
-    def _warm_up(self, vifnet: Tuning, lessons: Lessons, progress: Callable[[], float]) -> None:
+    def _warm_up(
+        self,
+        vifnet: Tuning,
+        lessons: Lessons,
+        progress: Callable[[], float],
+        labelling_share: float,
+    ) -> None:
         """Learn without pseudo-labels, until just the steps that they are good for are left.
 
         A network never unlearns the wrong ones that it is taught first, and with too many steps
@@ -153,13 +166,17 @@ class Adaptation:
         vifnet.learn(batches, progress, _WARM_UP_SHARE)
         share_per_step = _WARM_UP_SHARE / max(vifnet.steps, 1)
         end = 1 - share_per_step * lessons.useful_steps
-        vifnet.learn(batches, progress, min(end, _LATEST_WARM_UP_SHARE))
+        vifnet.learn(batches, progress, min(end, _LATEST_WARM_UP_SHARE) - labelling_share)
 
     def _label(self) -> None:
         started_s = self._clock.now()
-        label(self._clips, self.searchers, self._kind, self._method)
-        self._labelling_s = self._clock.now() - started_s + _WRITING_S
-        pictures = pictures_of(self._clips)
+        for clip in self._clips:
+            predict(clip, self.searchers[str(clip.side)], self._kind, self._method)
+        # The solver is not timed, as its first run compiles for a minute.
+        self._labelling_s = _SOLVING * (self._clock.now() - started_s) + _WRITING_S
+        for clip in self._clips if self._method.solver else ():
+            correct(clip, self.bundle, self._kind)
+        select(pictures := pictures_of(self._clips), self._method.trusted_share)
         found = sum(picture.label is not None for picture in pictures)
         if found < FEWEST_HANDS:
             raise InputError(
@@ -213,33 +230,13 @@ class Adaptation:
         return sum(found) < 0.9 * len(found)
 
     def _publish(self, tuning: Tuning, base: Bundle) -> Bundle:
-        learned_from = [_describe(clip) for clip in self._clips]
         draft = Path(tempfile.mkdtemp(dir=self._work))
-        bundle = tuning.write(base, draft, learned_from)
-        if (old := self.searchers[SIDES[0]].bundle) is not self._base:
-            shutil.rmtree(old.folder)
+        bundle = tuning.write(base, draft, self._footage)
+        if self.bundle is not self._base:
+            shutil.rmtree(self.bundle.folder)
         self._use(bundle)
         return bundle
 
     def _use(self, bundle: Bundle) -> None:
+        self.bundle = bundle
         self.searchers = {side: Searcher(bundle, side) for side in SIDES}
-
-
-def _read(inputs: Sequence[Path], side: str | None, rig: Rig | None, clock: Clock) -> list[Clip]:
-    if side is not None:
-        check_choice("side", side, SIDES)
-    if len(inputs) > MOST_INPUTS:
-        raise InputError(f"Give at most {MOST_INPUTS} inputs, not {len(inputs)}. A few are enough.")
-    limit = min(round(_PICTURES_PER_MINUTE * (clock.minutes + 1.2)), MOST_PICTURES) // len(inputs)
-    clips = [read_clip(x, side, rig, limit, clock.after(0.1 / len(inputs))) for x in inputs]
-    if (count := len(pictures_of(clips))) < FEWEST_PICTURES:
-        raise InputError(
-            f"The footage is too short: it has {count} pictures, and adapting needs "
-            f"{FEWEST_PICTURES}. Record ten seconds or more of the hand moving."
-        )
-    return [clip for clip in clips if clip.moments]
-
-
-def _describe(clip: Clip) -> str:
-    kind, name = "unlabelled footage", short_name(clip.path)
-    return provenance.describe(kind, name, clip.subject) if clip.subject else f"{kind}: {name}"

@@ -1,5 +1,6 @@
 """Finding the hand in recorded pictures, where the next picture helps as much as the last."""
 
+import logging
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,17 +13,18 @@ from vihand.vifnet.bundle import EXPERTS, Bundle
 from vihand.vifnet.crop import Region, region_around
 from vihand.vifnet.runtime import Estimate, Expert
 
-_GLANCES = 24  # Pictures that decide a clip's side and kind
+_GLANCES = 24  # Pictures that decide the side and the kind of hand
 _LEFT_MARGIN = 1.3  # A glove's side is hard to tell, and most hands are right ones.
 _GLOVED = 0.4
 _WORSE = 1.1  # A picture with this much more doubt than its neighbour is tried from there too.
+
+log = logging.getLogger(__name__)
 
 
 class Searcher:
     """A bundle's networks for hands of one side."""
 
     def __init__(self, bundle: Bundle, side: str) -> None:
-        self.bundle = bundle
         self.experts = {name: Expert(bundle, name, side) for name in EXPERTS}
 
     def hands(self, rgb: np.ndarray, kind: str | None = None) -> list[Estimate]:
@@ -64,20 +66,38 @@ def _cost(estimate: Estimate) -> float:
     return estimate.doubt * (2 - estimate.hand + estimate.other_side)
 
 
-def glance(clip: Clip, searchers: dict[str, Searcher]) -> tuple[str, list[float]]:
-    """The clip's side, and how likely it is that each hand seen of that side wears a glove."""
+def survey(clips: Sequence[Clip], searchers: dict[str, Searcher]) -> tuple[str, list[Clip]]:
+    """Gives each clip a side. Returns the commoner kind of hand, and the clips that may show it."""
+    glances = max(_GLANCES // len(clips), 3)
+    verdicts = [_glance(clip, searchers, glances) for clip in clips]
+    kind = _kind_of([gloved for each in verdicts for gloved in each])
+    kept = []
+    for clip, gloved in zip(clips, verdicts):
+        if gloved and _kind_of(gloved) != kind:
+            log.warning(
+                "%s is left out, as its hand is of the other kind: bare or gloved.", clip.path
+            )
+        else:
+            kept.append(clip)
+    return kind, kept
+
+
+def _glance(clip: Clip, searchers: dict[str, Searcher], count: int) -> list[float]:
+    """Settles the clip's side, and says how likely each hand seen of that side is to be gloved."""
     pictures = pictures_of([clip])
-    images = [picture.frame.rgb for picture in pictures[:: -(-len(pictures) // _GLANCES)]]
+    images = [picture.frame.rgb for picture in pictures[:: -(-len(pictures) // count)]]
     seen, votes = {}, {}
     for side in [clip.side] if clip.side else SIDES:
         best = [(min(searchers[side].hands(rgb), key=_cost, default=None), rgb) for rgb in images]
         seen[side] = [(hand, rgb) for hand, rgb in best if hand]
         votes[side] = sum((1 - hand.other_side) / hand.doubt for hand, _ in seen[side])
-    side = clip.side or ("left" if votes["left"] > _LEFT_MARGIN * votes["right"] else "right")
+    side = clip.side = clip.side or (
+        "left" if votes["left"] > _LEFT_MARGIN * votes["right"] else "right"
+    )
     judge = searchers[side].experts["glove"]  # The only one that has seen enough of both kinds
-    return side, [judge.estimate(rgb, hand.region, None).gloved for hand, rgb in seen[side]]
+    return [judge.estimate(rgb, hand.region, None).gloved for hand, rgb in seen[side]]
 
 
-def kind_of(gloved: Sequence[float]) -> str:
+def _kind_of(gloved: Sequence[float]) -> str:
     """A hand that was never seen is more likely to wear a glove, which is the harder to find."""
     return "bare" if gloved and np.mean(gloved) < _GLOVED else "glove"

@@ -229,7 +229,7 @@ def _start(
     """How the labels are to be made. Unless it has the flesh, the hand is yet to be measured."""
     wearer = load_hand_model(info.side, settings.mano).wearer
     if size := info.rig.wearer:  # Only a first guess: it may be of an earlier volunteer.
-        wearer = Wearer(np.array(size.knuckles_m), np.array(size.bone_lengths_m))
+        wearer = Wearer.from_size(size)
     notes: dict = {"model": setup.model and str(setup.model), "networks": setup.digest}
     if earlier is not None:
         wearer, notes["flesh"] = earlier.wearer, earlier.settings["flesh"]

@@ -153,7 +153,7 @@ class Labelling(Section):
     @property
     def wearer(self) -> Wearer:
         size = self.wearer_size
-        return Wearer(np.array(size.knuckles_m), np.array(size.bone_lengths_m))
+        return Wearer.from_size(size)
 
     def load_model(self, side: str) -> HandModel:
         return load_hand_model(side, self.mano)

@@ -7,6 +7,11 @@ from pydantic import BaseModel
 
 DEPTH_STEM = "depth_v1"  # A network with other inputs or outputs takes another name.
 DEPTH_RECORD_FILE = f"{DEPTH_STEM}.json"
+ADAPTATION_REPORT, ADAPTATION_PICTURE = "report.json", "before_after.png"  # In an adapted bundle
+
+
+class AdaptationReport(BaseModel):
+    footage: list[str]  # What its picture may show
 
 
 class DepthRecord(BaseModel):

@@ -18,7 +18,15 @@ from vihand.dataset.export import take_folders
 from vihand.dataset.files import load_json, save_json
 from vihand.dataset.info import INFO_FILE, SessionInfo
 from vihand.dataset.manifest import MANIFEST_FILE, ExportedTake, Manifest
-from vihand.dataset.provenance import DEPTH_RECORD_FILE, DEPTH_STEM, DepthRecord, names_subject
+from vihand.dataset.provenance import (
+    ADAPTATION_PICTURE,
+    ADAPTATION_REPORT,
+    DEPTH_RECORD_FILE,
+    DEPTH_STEM,
+    AdaptationReport,
+    DepthRecord,
+    names_subject,
+)
 from vihand.errors import InputError, VihandError
 from vihand.vifnet.bundle import MANIFEST as BUNDLE_FILE
 from vihand.vifnet.bundle import Bundle
@@ -32,6 +40,7 @@ class Withdrawal:
     takes: dict[Path, list[Path]] = field(default_factory=dict)  # Each folder's files to remove
     sessions: list[Path] = field(default_factory=list)
     exports: dict[Path, list[ExportedTake]] = field(default_factory=dict)
+    pictures: list[Path] = field(default_factory=list)  # In the reports of adapted bundles
     bundles: dict[Path, list[str]] = field(default_factory=dict)  # Their parts; these are kept.
     depth_networks: list[Path] = field(default_factory=list)  # These too
     other_subjects: set[str] = field(default_factory=set)
@@ -61,10 +70,12 @@ class Withdrawal:
 
     @property
     def has_data(self) -> bool:
-        return bool(self.takes or self.sessions or self.exports)
+        return bool(self.takes or self.sessions or self.exports or self.pictures)
 
     def remove(self) -> None:
         """What names the subject goes last, so that a run that is cut short can be repeated."""
+        for picture in self.pictures:
+            picture.unlink(missing_ok=True)
         for root, takes in self.exports.items():
             _remove_exported(root, takes)
         for folder, files in self.takes.items():
@@ -123,6 +134,10 @@ class Withdrawal:
         for part in bundle.parts:
             if any(names_subject(entry, self.subject) for entry in bundle.record(part).trained_on):
                 self.bundles.setdefault(folder, []).append(part)
+        if (picture := folder / ADAPTATION_PICTURE).exists():
+            shown = load_json(folder / ADAPTATION_REPORT, AdaptationReport).footage
+            if any(names_subject(entry, self.subject) for entry in shown):
+                self.pictures.append(picture)
 
     def _check_depth_network(self, folder: Path) -> None:
         if _within(folder, self.sessions):

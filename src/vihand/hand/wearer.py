@@ -46,6 +46,11 @@ class Wearer:
         bones_m = np.linalg.norm(np.diff(joints_m[:, 1:].reshape(-1, 5, 4, 3), axis=2), axis=-1)
         return cls(np.median(knuckles_m, axis=0) * mirror(side), np.median(bones_m, axis=0))
 
+    @classmethod
+    def from_size(cls, size: Any) -> "Wearer":
+        """From the `wearer` of a rig or a session, which holds the same two fields as lists."""
+        return cls(size.knuckles_m, size.bone_lengths_m)
+
     @property
     def length_m(self) -> float:
         """From the wrist to the middle fingertip, along the bones."""

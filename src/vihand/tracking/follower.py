@@ -17,7 +17,8 @@ _ASKING_PERIOD = 30  # Frames
 _PLAINLY_BARE = 0.07  # The bare expert is seldom this sure of a glove.
 _NEW_SIGMA, _KEPT_SIGMA = 0.11, 0.2  # The mean landmark's, in half-widths of the crop
 _CENTRED = 0.11  # `Region.difference`, beyond which the crop is cut again
-_UNMOVED = 0.02  # Within this it stays put, as each new crop moves the landmarks a little.
+# Within these it stays put, on a moving and on a still hand, as a new crop moves the landmarks.
+_UNMOVED, _UNMOVED_AT_REST, _RESTING_FRAMES = 0.02, 0.05, 4
 _LOOKS = 3
 _SIDE_GAIN = 0.15
 # Whose finder, where 0 is the expert in use, and at what size
@@ -36,7 +37,7 @@ class Follower:
         self._decoys: list[tuple[int, Expert, Region]] = []  # When, and by whom, it was judged
         self._shift_px = (0.0, 0.0)
         self._other_side = 0.0  # A running mean, since one view of a silhouette can mislead
-        self._misses = self._followed = 0
+        self._misses = self._followed = self._stayed = 0
         self._told_of_other_side = quiet
 
     @property
@@ -53,7 +54,9 @@ class Follower:
             return None
         last, self._misses, self._decoys = self._region, 0, []
         now = region_around(estimate.points_px)
-        self._region = now = last if last and last.difference(now) < _UNMOVED else now
+        leeway = _UNMOVED_AT_REST if self._stayed >= _RESTING_FRAMES else _UNMOVED
+        self._region = now = last if last and last.difference(now) < leeway else now
+        self._stayed = self._stayed + 1 if now is last else 0
         smooth = last is not None and last.difference(now) < 0.3
         self._shift_px = (now.x_px - last.x_px, now.y_px - last.y_px) if last and smooth else (0, 0)
         return estimate
@@ -109,10 +112,10 @@ class Follower:
 
         Whatever was lately found to be no hand is passed over, unless it has moved.
         """
+        self._decoys = [x for x in self._decoys if self._misses - x[0] < _DECOY_MEMORY]
         if hint is not None:
             yield self.expert, [hint]
             return
-        self._decoys = [x for x in self._decoys if self._misses - x[0] < _DECOY_MEMORY]
         turn = (self._misses - 1) % len(_SEARCHES)
         for rank, scene_px in _SEARCHES[turn : turn + 1] if self._misses else _SEARCHES:
             expert = self._experts[rank]

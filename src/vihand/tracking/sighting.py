@@ -21,6 +21,7 @@ from vihand.vifnet.runtime import Estimate
 _POINT_SIGMA_FLOOR = 0.025
 _SLOPE_SIGMA, _SLOPE_SIGMA_PER_POINT_SIGMA = 0.28, 3.0
 _DEPTH_SIGMA_M = 0.005
+_GATE_NOISES = 4.3  # A network's noise has long tails. A wider gate would lag by a frame.
 
 # How far each joint lies under the surface that a depth camera sees.
 _FLESH_M = np.array([0.02, 0.016, 0.012, 0.010, 0.005, *[0.012, 0.010, 0.008, 0.005] * 4])
@@ -98,7 +99,8 @@ def _steadied(
     slopes and angles are filtered at their pace.
     """
     largest_noise_px = 0.03 * np.hypot(to_image[0, 0], to_image[1, 0])
-    digits_px = steady(digits, seen_px[_CHAINS].reshape(5, 10), largest_noise_px).reshape(25, 2)
+    chains_px = seen_px[_CHAINS].reshape(5, 10)
+    digits_px = steady(digits, chains_px, largest_noise_px, _GATE_NOISES).reshape(25, 2)
     points_px = np.zeros((23, 2))
     for i in range(2):
         for k, joint in enumerate(_CHAINS):

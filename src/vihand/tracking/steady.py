@@ -24,8 +24,10 @@ def last_gain(state: np.ndarray, row: int) -> float:
 
 
 @njit(cache=True)
-def steady(state: np.ndarray, values: np.ndarray, largest_noise: float) -> np.ndarray:
-    """Filter `values` (rows, columns), and update `state`."""
+def steady(
+    state: np.ndarray, values: np.ndarray, largest_noise: float, gate_noises: float = _GATE_NOISES
+) -> np.ndarray:
+    """Filter `values` (rows, columns) and update `state`. A change of `gate_noises` half passes."""
     result = np.empty(values.shape)
     for row in range(len(values)):
         output, last, before, memory = state[row, 0], state[row, 1], state[row, 2], state[row, 3]
@@ -35,7 +37,7 @@ def steady(state: np.ndarray, values: np.ndarray, largest_noise: float) -> np.nd
             change += (value - output[i]) ** 2
             jerk += (value - 2 * last[i] + before[i]) ** 2
         noise += _NOISE_GAIN * (min(np.sqrt(jerk / 6), largest_noise) - noise)
-        gate = change**4 / (change**4 + (_GATE_NOISES * noise) ** 8 + 1e-300)
+        gate = change**4 / (change**4 + (gate_noises * noise) ** 8 + 1e-300)
         gain = 1.0 if gain == 0 else max(gate, gain / (1 + gain), _SMALLEST_GAIN)
         for i, value in enumerate(values[row]):
             output[i] += gain * (value - output[i])

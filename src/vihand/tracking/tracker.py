@@ -64,8 +64,8 @@ class Tracker:
         check_choice("side", side, SIDES)
         self.side = side
         self._rig = rig if isinstance(rig, Rig) else Rig() if rig is None else load_rig(rig)
-        if wearer is None and (size := self._rig.wearer):
-            wearer = Wearer(np.array(size.knuckles_m), np.array(size.bone_lengths_m))
+        if wearer is None and self._rig.wearer:
+            wearer = Wearer.from_size(self._rig.wearer)
         self._wearer = None if wearer is None else _checked("wearer", wearer, Wearer)
         self._surface = load_hand_model(side, None if mano is None else Path(mano))
         bundle = Bundle(model)

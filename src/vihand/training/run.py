@@ -69,6 +69,10 @@ def _with_inherited_shape(config: TrainingConfig, base: Bundle) -> TrainingConfi
             f"{config.start.part} is pruned, so published weights cannot be blended into it. "
             "Remove start.file, or start from it alone."
         )
+    if own.hidden_channels and own.hidden_channels != theirs.hidden_channels:
+        raise InputError(
+            f"architecture.hidden_channels are not those of {config.start.part}. Remove them."
+        )
     names = {"hidden_channels", "brighten"} - own.model_fields_set
     inherited = theirs.model_dump(include=names) if theirs.backbone == own.backbone else {}
     return config.model_copy(update={"architecture": own.model_copy(update=inherited)})

@@ -23,6 +23,7 @@ def command(
             for root, takes in found.exports.items()
             for take in takes
         ],
+        "Pictures to remove from the reports of adapted bundles": found.pictures,
         "Bundles trained on this person, which stay: train them again or delete them": [
             f"{folder}: {', '.join(parts)}" for folder, parts in found.bundles.items()
         ],
