@@ -19,6 +19,7 @@ _AS_BAD_AS_LOST = 0.07
 _TRACKED_ALREADY = 0.017  # Below it there is little to gain, and a change is mostly a risk.
 _LARGEST_DRIFT = 0.1
 _ENOUGH_FALL = 0.85
+_REMNANTS = 4  # A better model sees the odd hand that was not wholly painted out.
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Comparison:
             return "it is hardly steadier, or no steadier at all"
         if self.drift > _LARGEST_DRIFT:
             return "it contradicts the old one where that was sure"
-        if self.new.false_hands > self.old.false_hands + 1:
+        if self.new.false_hands > self.old.false_hands + _REMNANTS:
             return "it sees more hands where there are none"
         return None
 

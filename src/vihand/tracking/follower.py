@@ -14,8 +14,9 @@ _NEW_HAND, _KEPT_HAND, _PROMISING, _DECOY = 0.95, 0.3, 0.1, 0.03
 _OWN_SIDE, _OTHER_SIDE = 0.2, 0.7  # In between, the last frames decide.
 _BARE, _GLOVED = 0.15, 0.6
 _ASKING_PERIOD = 30  # Frames
-_PLAINLY_BARE = 0.07  # The bare expert is seldom this sure of a glove.
-_NEW_SIGMA, _KEPT_SIGMA = 0.11, 0.2  # The mean landmark's, in half-widths of the crop
+_PLAIN = 0.07  # No expert is often this sure of a decoy, nor the bare one of a glove.
+# The mean landmark's, in half-widths of the crop
+_NEW_SIGMA, _CONFIRMING_SIGMA, _KEPT_SIGMA = 0.11, 0.125, 0.2
 _CENTRED = 0.11  # `Region.difference`, beyond which the crop is cut again
 # Within these it stays put, on a moving and on a still hand, as a new crop moves the landmarks.
 _UNMOVED, _UNMOVED_AT_REST, _RESTING_FRAMES = 0.02, 0.05, 4
@@ -84,10 +85,10 @@ class Follower:
         found = []
         for finder, regions in self._candidates(rgb, hint):
             for region in regions:
-                expert, estimate = self._settle(finder, rgb, region, imu, _PLAINLY_BARE)
+                expert, estimate = self._settle(finder, rgb, region, imu, _PLAIN)
                 if estimate.hand < _DECOY:
                     self._decoys.append((self._misses, finder, region))
-                if is_a_hand(estimate):
+                if is_a_hand(estimate) and _confirmed(expert, rgb, estimate, imu):
                     found.append((expert, estimate))
                     if estimate.other_side < _OWN_SIDE:
                         break
@@ -159,6 +160,15 @@ def is_a_hand(estimate: Estimate) -> bool:
 
 def is_still_a_hand(estimate: Estimate) -> bool:
     return estimate.hand > _KEPT_HAND and estimate.doubt < _KEPT_SIGMA
+
+
+def _confirmed(expert: Expert, rgb: np.ndarray, estimate: Estimate, imu: np.ndarray | None) -> bool:
+    """What only resembles a hand seldom does so in a turned and wider crop too."""
+    if estimate.doubt < _PLAIN:
+        return True
+    x_px, y_px, size_px, angle_rad = estimate.region
+    again = expert.estimate(rgb, Region(x_px, y_px, 1.15 * size_px, angle_rad + 0.3), imu)
+    return again.hand > _NEW_HAND and again.doubt < _CONFIRMING_SIGMA
 
 
 def centred(expert: Expert, rgb: np.ndarray, region: Region, imu: np.ndarray | None) -> Estimate:

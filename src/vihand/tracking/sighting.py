@@ -21,7 +21,7 @@ from vihand.vifnet.runtime import Estimate
 _POINT_SIGMA_FLOOR = 0.025
 _SLOPE_SIGMA, _SLOPE_SIGMA_PER_POINT_SIGMA = 0.28, 3.0
 _DEPTH_SIGMA_M = 0.005
-_GATE_NOISES = 4.3  # A network's noise has long tails. A wider gate would lag by a frame.
+_GATE_NOISES = 4.7  # A network's noise has long tails. A wider gate would lag by a frame.
 
 # How far each joint lies under the surface that a depth camera sees.
 _FLESH_M = np.array([0.02, 0.016, 0.012, 0.010, 0.005, *[0.012, 0.010, 0.008, 0.005] * 4])
