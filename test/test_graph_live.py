@@ -283,7 +283,11 @@ def live_demo(ros, tmp_path_factory):
     if shutil.which("strace"):  # DDS's many `sendmsg` calls use sockets that it has bound.
         under += ["strace", "--seccomp-bpf", "-fe", "bind,connect,sendto", "-o", folder / "calls"]
     demo = Command(["demo", "--seconds", 2], folder / "output.txt", under)
-    assert demo.wait(PATIENCE_S) == 0, demo.output
+    try:
+        assert demo.wait(PATIENCE_S) == 0, demo.output
+    finally:
+        for process in [] if demo.has_ended() else demo.children():  # strace passes on no signal.
+            process.terminate()
     return demo.output, folder / "calls"
 
 
