@@ -11,13 +11,9 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 
 from vihand.errors import VihandError, require_extra
+from vihand.process import keep_libraries_on_one_thread
 
 _CONNECT_S = 10
-
-
-def keep_libraries_on_one_thread() -> None:
-    """Call this before numpy is loaded. The workers fill the cores, and can then be forked."""
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 
 
 def core_count() -> int:

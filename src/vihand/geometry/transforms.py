@@ -10,9 +10,10 @@ def transform(R: np.ndarray, t: np.ndarray) -> np.ndarray:
 
 
 def transform_from(position_m: np.ndarray, quat_xyzw: np.ndarray) -> np.ndarray:
-    from scipy.spatial.transform import Rotation
-
-    return transform(Rotation.from_quat(quat_xyzw).as_matrix(), position_m)
+    """Written out, since every estimator with a rig would otherwise wait for scipy."""
+    x, y, z, w = unit(np.asarray(quat_xyzw, float))
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return transform(np.eye(3) + 2 * (w * cross + cross @ cross), position_m)
 
 
 def position_and_quat(T: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

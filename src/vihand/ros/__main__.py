@@ -13,13 +13,12 @@ from importlib import import_module
 from typing import Any
 
 from vihand.errors import VihandError, check_choice
+from vihand.process import finish_starting, prepare_process
 from vihand.ros import nodes
 from vihand.ros.install import (
     BAD_INPUT_STATUS,
     LAUNCHER_VARIABLE,
     STOP_SIGNALS,
-    finish_starting,
-    prepare_process,
     require_ros,
 )
 

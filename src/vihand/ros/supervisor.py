@@ -6,9 +6,10 @@ import signal
 import time
 from collections.abc import Iterable
 
+from vihand.process import finish_starting
 from vihand.ros import dds, process
 from vihand.ros.graph import NodeSpec
-from vihand.ros.install import STOP_SIGNALS, finish_starting
+from vihand.ros.install import STOP_SIGNALS
 from vihand.ros.memory import last_heartbeat_ns
 
 _POLL_S = 0.05

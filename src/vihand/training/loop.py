@@ -1,9 +1,7 @@
 """The training loop, for all three networks, on one process or under torchrun."""
 
-import ctypes
 import logging
 import os
-import platform
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from vihand.errors import InputError, VihandError
 from vihand.hand.skeleton import ANGLE_COUNT
+from vihand.process import keep_freed_memory
 from vihand.training.config import TrainingConfig
 from vihand.training.optimiser import Optimiser
 from vihand.vifnet.bundle import PartRecord
@@ -27,7 +26,6 @@ from vihand.vifnet.modules.weights import Network
 
 CHECKPOINT_PERIOD_S = 20.0
 _PRETRAINED = ("backbone.", "landmark_head.regression.", "landmark_head.verdicts.")
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MEMORY_STEPS = 100  # Of the running means
 
 log = logging.getLogger(__name__)
@@ -65,7 +63,7 @@ class Training:
     ) -> None:
         """`more_terms` join those that the config names, each with its weight."""
         torch.set_flush_denormal(True)  # Dead channels otherwise slow a CPU severalfold.
-        _keep_freed_memory()
+        keep_freed_memory(10**9)
         self._config, self._device, self._hand = config, device, HandLayer().to(device)
         self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._optimiser = Optimiser(network, _rates(network, config))
@@ -145,13 +143,6 @@ class Training:
         self._step, self._losses, self._angle_covariance_rad2 = progress
         self._network.load_state_dict(weights)
         self._optimiser.moments = [(a.to(self._device), b.to(self._device)) for a, b in moments]
-
-
-def _keep_freed_memory() -> None:
-    """glibc would hand each large activation back to the system, and fault it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        for threshold in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(threshold, 2**31 - 1)
 
 
 def _world_size() -> int:

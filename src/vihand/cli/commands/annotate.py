@@ -31,7 +31,7 @@ def command(
     """Label the hand in every frame of a take, from all cameras and the glove."""
     import time
 
-    from vihand.annotation.workers import keep_libraries_on_one_thread
+    from vihand.process import keep_libraries_on_one_thread
 
     start_s = time.monotonic()
     keep_libraries_on_one_thread()

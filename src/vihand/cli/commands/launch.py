@@ -13,7 +13,8 @@ def command(
     show_args: Annotated[bool, typer.Option("--show-args", "-s", help="List the names.")] = False,
 ) -> None:
     """Start a ROS graph, as in: vihand launch capture rig:=demo"""
-    from vihand.ros.install import prepare_process, require_ros
+    from vihand.process import prepare_process
+    from vihand.ros.install import require_ros
 
     prepare_process()
     from vihand.ros.graphs import GRAPHS

@@ -20,9 +20,9 @@ def command(
     mano: Annotated[Path | None, typer.Option(help="A folder with your MANO files.")] = None,
 ) -> None:
     """Track the hand through a recording, and save a pose for each frame."""
-    from vihand.ros.install import finish_starting, prepare_process
+    from vihand.process import finish_starting, prepare_process
 
-    prepare_process()  # As for a node, with no need of ROS
+    prepare_process()
     from vihand.results import POSES
 
     POSES.check_output(out)
