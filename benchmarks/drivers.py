@@ -96,7 +96,7 @@ def node_load(glove, start, best_effort):
     """The glove's node runs here, and a subscriber in another process counts its messages."""
     import rclpy
 
-    from vihand.ros.install import finish_starting
+    from vihand.process import finish_starting
     from vihand.ros.node import starting_ros
     from vihand.ros.nodes.glove import GloveNode
 

@@ -24,7 +24,7 @@ _LOOKS = 3
 _SIDE_GAIN = 0.15
 # Whose finder, where 0 is the expert in use, and at what size
 _SEARCHES = ((0, QUICK_SCENE_PX), (1, SCENE_PX), (0, SCENE_PX), (1, QUICK_SCENE_PX))
-_DECOY_MEMORY = 20  # Frames
+_DECOY_MEMORY, _DOUBTFUL_MEMORY = 20, 10  # Frames
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Follower:
         for expert in experts:
             expert.load()
         self._region: Region | None = None
-        self._decoys: list[tuple[int, Expert, Region]] = []  # When, and by whom, it was judged
+        self._decoys: list[tuple[int, Expert, Region]] = []  # Until which miss, and for whom
         self._shift_px = (0.0, 0.0)
         self._other_side = 0.0  # A running mean, since one view of a silhouette can mislead
         self._misses = self._followed = self._stayed = 0
@@ -86,8 +86,10 @@ class Follower:
         for finder, regions in self._candidates(rgb, hint):
             for region in regions:
                 expert, estimate = self._settle(finder, rgb, region, imu, _PLAIN)
-                if estimate.hand < _DECOY:
-                    self._decoys.append((self._misses, finder, region))
+                # The longer the scene has been empty, the less a second look is likely to differ.
+                wait = min(self._misses // 2, _DOUBTFUL_MEMORY)
+                wait = _DECOY_MEMORY if estimate.hand < _DECOY else wait
+                self._decoys.append((self._misses + wait, finder, region))
                 if is_a_hand(estimate) and _confirmed(expert, rgb, estimate, imu):
                     found.append((expert, estimate))
                     if estimate.other_side < _OWN_SIDE:
@@ -113,7 +115,7 @@ class Follower:
 
         Whatever was lately found to be no hand is passed over, unless it has moved.
         """
-        self._decoys = [x for x in self._decoys if self._misses - x[0] < _DECOY_MEMORY]
+        self._decoys = [x for x in self._decoys if self._misses < x[0]]
         if hint is not None:
             yield self.expert, [hint]
             return

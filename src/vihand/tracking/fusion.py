@@ -38,7 +38,7 @@ from vihand.tracking.sighting import Sighting
 from vihand.vifnet.imu_window import reference_site
 from vihand.vifnet.runtime import Student
 
-CAMERA_STEPS, GLOVE_STEPS = 4, 2
+CAMERA_STEPS, GLOVE_STEPS = 3, 2
 
 # A hand held still repeats the same errors, so a fit teaches by how new its pose is.
 _NEW_POSE_RAD, _LESSON_PERIOD_S, _STILL_WEIGHT = 0.5, 0.2, 0.1
