@@ -52,25 +52,36 @@ mediapipe.solutions.hands.Hands(max_num_hands=1).process(numpy.load(sys.argv[1])
 """
 
 
+@contextmanager
+def one_core():
+    """From the start, or OpenCV sizes its threads for more, and their spinning counts."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+@one_core()
 def figures(video, peer):
     pictures, rng = pictures_of(video), np.random.default_rng(0)
     rooms = [draw_empty(rng, SIZE_PX, stock_backgrounds()) for _ in range(8)]
     empty = np.array([add_noise(rng, np.roll(x, k, 1), 2) for x in rooms for k in range(30)])
     returns = pictures[::3].copy()  # The hand comes and goes with every picture.
     returns[::2] = 128
-    with one_core():
-        return {
-            "tracking": tracking(video, peer),
-            "finding": race(returns, peer, timed=slice(1, None, 2)),
-            "empty": race(empty, peer),
-            "glove_step_ms": glove_step_ms(glove_readings(pictures)),
-        }
+    return {
+        "tracking": tracking(video, peer),
+        "finding": race(returns, peer, timed=slice(1, None, 2)),
+        "empty": race(empty, peer),
+        "glove_step_ms": glove_step_ms(glove_readings(pictures)),
+    }
 
 
+@one_core()
 def tracking(video, peer):
     pictures = pictures_of(video)
-    with one_core():
-        return race(pictures, peer, glove_readings(pictures))
+    return race(pictures, peer, glove_readings(pictures))
 
 
 def pictures_of(video):
@@ -143,16 +154,6 @@ def glove_readings(pictures):
 def feed(tracker, stamp_ns, reading):
     for site, quat_xyzw, accel in reading:
         tracker.add_imu(vihand.ImuSample(site, stamp_ns, quat_xyzw, accel))
-
-
-@contextmanager
-def one_core():
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
 
 
 def main():
