@@ -95,7 +95,8 @@ def test_capture_is_recorded_through_a_kill_and_ctrl_c(listener, vihand_process,
     track = vihand_process("track", second, "--out", tmp_path / "poses.npz")
     assert track.wait(PATIENCE_S) == 0, track.output
     stamps_ns = [header_stamp_ns(message.data) for message in recorded(second, COLOR)]
-    assert list(np.load(tmp_path / "poses.npz")["stamp_ns"]) == stamps_ns
+    # While DDS matches a new reader, frames can arrive, and so are logged, out of order.
+    assert list(np.load(tmp_path / "poses.npz")["stamp_ns"]) == sorted(stamps_ns)
 
 
 @pytest.fixture
